@@ -1,0 +1,1 @@
+"""Simulated rigs: the far end of the wire, which encodes what the daemon decodes."""

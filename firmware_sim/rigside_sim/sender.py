@@ -1,0 +1,27 @@
+"""Puts datagrams on the network, each at its time."""
+
+import heapq
+import socket
+import time
+from collections.abc import Iterable, Iterator
+from operator import itemgetter
+
+from rigside_sim.link import Datagram
+
+
+def together(rigs: Iterable[Iterable[Datagram]]) -> Iterator[Datagram]:
+    return heapq.merge(*rigs, key=itemgetter(0))
+
+
+def send(datagrams: Iterable[Datagram], host: str, port: int, speed: float = 1.0) -> int:
+    """Send until the datagrams run out, and return how many there were."""
+    family, kind, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM)[0]
+    sent = 0
+    with socket.socket(family, kind) as udp:
+        for sent, (time_s, payload) in enumerate(datagrams, 1):
+            if sent == 1:
+                origin = time.monotonic() - time_s / speed
+            if (wait := origin + time_s / speed - time.monotonic()) > 0:
+                time.sleep(wait)
+            udp.sendto(payload, address)
+    return sent

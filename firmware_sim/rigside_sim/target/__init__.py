@@ -1,0 +1,1 @@
+"""A punch dummy and its firmware: blows, body, chips and packets."""
