@@ -1,0 +1,280 @@
+"""Fitted classifiers as named arrays, with the compiled code that predicts one sample.
+
+Nothing here imports scikit-learn, so a daemon does not pay for it.
+"""
+
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Counts = NDArray[np.int64]
+Chances = NDArray[np.float64]
+
+# Votes are no probabilities. Through a softmax this sharp, a lead of one whole vote reads as 95 %.
+_VOTE_SHARPNESS = 3.0
+
+
+@dataclass
+class Predictor:
+    """Compiled code checks no bounds, so every shape is checked here, once."""
+
+    shapes: ClassVar[dict[str, str]]
+    """For each array, a letter per axis. Axes with the same letter have the same length; `f` is features."""
+
+    def __post_init__(self) -> None:
+        self.lengths: dict[str, int] = {}
+        for field in fields(self):
+            array = np.array(
+                getattr(self, field.name), np.int64 if field.type is Counts else np.float32, order="C"
+            )
+            axes = self.shapes[field.name]
+            matches = array.ndim == len(axes) and all(
+                self.lengths.setdefault(axis, length) == length > 0
+                for axis, length in zip(axes, array.shape, strict=True)
+            )
+            if not (matches and np.isfinite(array).all()):
+                raise ValueError(f"the array `{field.name}` is damaged")
+            setattr(self, field.name, array)
+        if not self._adds_up():
+            raise ValueError("its arrays do not fit together")
+        self._arrays = tuple(self.arrays().values())
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def probabilities(self, features: Floats) -> Chances:
+        if len(features) != self.lengths["f"]:
+            raise ValueError(f"expected {self.lengths['f']} features, not {len(features)}")
+        return self._predict(features, *self._arrays)
+
+    def _adds_up(self) -> bool:
+        return True
+
+    @staticmethod
+    def _predict(features: Floats, *arrays: Any) -> Chances:
+        raise NotImplementedError
+
+
+@njit(cache=True, fastmath=True)
+def _standardised(features: Floats, mean: Floats, scale: Floats) -> Floats:
+    standard = np.empty(len(mean), np.float32)
+    for index in range(len(mean)):
+        standard[index] = (features[index] - mean[index]) / scale[index]
+    return standard
+
+
+@njit(cache=True, fastmath=True)
+def _softmax(scores: Floats) -> Chances:
+    highest, total, chances = -1e30, 0.0, np.empty(len(scores))
+    for score in scores:
+        highest = max(highest, score)
+    for index in range(len(scores)):
+        chances[index] = np.exp(scores[index] - highest)
+        total += chances[index]
+    for index in range(len(scores)):
+        chances[index] /= total
+    return chances
+
+
+@njit(cache=True, fastmath=True)
+def _similarities(point: Floats, support: Floats) -> Floats:
+    """The RBF kernel with gamma 1 between a point and each column. Columns let the inner loop vectorise."""
+    distances = np.zeros(support.shape[1], np.float32)
+    for feature in range(len(point)):
+        value, row = point[feature], support[feature]
+        for index in range(len(distances)):
+            distances[index] += (row[index] - value) * (row[index] - value)
+    for index in range(len(distances)):
+        distances[index] = np.exp(-min(distances[index], np.float32(60)))
+    return distances
+
+
+@njit(cache=True, fastmath=True)
+def _dot(left: Floats, right: Floats) -> float:
+    total = np.float32(0)
+    for index in range(len(left)):
+        total += left[index] * right[index]
+    return float(total)
+
+
+@njit(cache=True, fastmath=True)
+def _network(features: Floats, mean: Floats, scale: Floats, widths: Counts, weights: Floats) -> Chances:
+    values, at = _standardised(features, mean, scale), 0
+    for layer, width in enumerate(widths):
+        outputs = np.empty(width, np.float32)
+        for unit in range(width):
+            total = _dot(values, weights[at : at + len(values)]) + weights[at + len(values)]
+            outputs[unit] = total if layer == len(widths) - 1 else max(total, 0.0)
+            at += len(values) + 1
+        values = outputs
+    return _softmax(values)
+
+
+@dataclass
+class Network(Predictor):
+    """A perceptron with ReLU layers. `weights` has each unit's weights and then its bias, layer by layer."""
+
+    mean: Floats
+    scale: Floats
+    widths: Counts
+    weights: Floats
+    shapes: ClassVar = {"mean": "f", "scale": "f", "widths": "l", "weights": "w"}
+    _predict = staticmethod(_network)
+
+    def _adds_up(self) -> bool:
+        inputs = [len(self.mean), *self.widths[:-1].tolist()]
+        needed = sum((fan_in + 1) * width for fan_in, width in zip(inputs, self.widths.tolist(), strict=True))
+        return bool(self.widths.min() > 0 and len(self.weights) == needed)
+
+
+@njit(cache=True, fastmath=True)
+def _kernel_ridge(features: Floats, mean: Floats, scale: Floats, support: Floats, dual: Floats) -> Chances:
+    similarities = _similarities(_standardised(features, mean, scale), support)
+    scores = np.empty(len(dual), np.float32)
+    for index in range(len(dual)):
+        scores[index] = _dot(similarities, dual[index])
+    return _softmax(scores)
+
+
+@dataclass
+class KernelRidge(Predictor):
+    """RBF ridge scores through a softmax. Gamma is folded into `scale`, and the temperature into `dual`."""
+
+    mean: Floats
+    scale: Floats
+    support: Floats
+    dual: Floats
+    shapes: ClassVar = {"mean": "f", "scale": "f", "support": "fs", "dual": "cs"}
+    _predict = staticmethod(_kernel_ridge)
+
+
+@njit(cache=True, fastmath=True)
+def pair_decisions(
+    features: Floats,
+    mean: Floats,
+    scale: Floats,
+    support: Floats,
+    starts: Counts,
+    dual: Floats,
+    intercepts: Floats,
+) -> Floats:
+    """LibSVM's decision value for each pair of classes (0, 1), (0, 2) and so on. Positive is the first."""
+    similarities = _similarities(_standardised(features, mean, scale), support)
+    decisions, pair = np.empty(len(intercepts), np.float32), 0
+    for i in range(len(starts) - 1):
+        for j in range(i + 1, len(starts) - 1):
+            first = _dot(dual[j - 1][starts[i] : starts[i + 1]], similarities[starts[i] : starts[i + 1]])
+            second = _dot(dual[i][starts[j] : starts[j + 1]], similarities[starts[j] : starts[j + 1]])
+            decisions[pair] = first + second + intercepts[pair]
+            pair += 1
+    return decisions
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _mean_distance(own: Floats, examples: Floats, first: int, end: int, neighbours: int, rescale: bool) -> float:
+    """From one class's part of a sample to its nearest examples. The last value is the part's size."""
+    squares, sizes = np.zeros(end - first, np.float32), examples[-1][first:end]
+    for feature in range(len(own)):
+        value, size, row = own[feature], own[-1], examples[feature][first:end]
+        for index in range(len(row)):
+            apart = value - row[index] * (size / (sizes[index] + np.float32(1e-9)) if rescale else np.float32(1))
+            squares[index] += apart * apart
+    # Floats that are not negative sort as their bits do, and only the integer minimum vectorises.
+    keys = squares.view(np.int32)
+    taken, total, count, above = 0, 0.0, min(neighbours, len(keys)), np.int32(-1)
+    while taken < count:
+        least, ties = np.int32(2**31 - 1), 0
+        for key in keys:
+            least = min(least, key if key > above else np.int32(2**31 - 1))
+        for key in keys:
+            ties += key == least
+        ties = min(max(ties, 1), count - taken)
+        taken, total, above = taken + ties, total + ties * np.sqrt(np.int32(least).view(np.float32)), least
+    return total / count + 1e-9
+
+
+@njit(cache=True, fastmath=True)
+def _weighted_votes(
+    features: Floats,
+    mean: Floats,
+    scale: Floats,
+    support: Floats,
+    starts: Counts,
+    dual: Floats,
+    intercepts: Floats,
+    sigmoids: Floats,
+    examples: Floats,
+    example_starts: Counts,
+    parts: Counts,
+    options: Floats,
+) -> Chances:
+    decisions = pair_decisions(features, mean, scale, support, starts, dual, intercepts)
+    distances, votes = np.empty(len(parts)), np.zeros(len(parts), np.float32)
+    neighbours, rescale, power = options[0], options[1], options[2]
+    for i in range(len(parts)):
+        own, first, end = features[parts[i] : parts[i] + len(examples)], example_starts[i], example_starts[i + 1]
+        distances[i] = _mean_distance(own, examples, first, end, int(neighbours), rescale > 0) ** power
+    pair = 0
+    for i in range(len(parts)):
+        for j in range(i + 1, len(parts)):
+            odds_against = np.exp(min(-sigmoids[pair, 0] * decisions[pair] - sigmoids[pair, 1], 60.0))
+            share = distances[j] / (distances[j] + odds_against * distances[i])
+            votes[i] += _VOTE_SHARPNESS * share
+            votes[j] += _VOTE_SHARPNESS * (1 - share)
+            pair += 1
+    return _softmax(votes)
+
+
+@dataclass
+class WeightedVotes(Predictor):
+    """One-against-one RBF SVMs whose votes are weighted by each class's distance to its own examples.
+
+    `parts` says where each class's own features start. `options` holds the number of neighbours, whether
+    examples are rescaled to the sample's size, and the power to which distances are raised.
+    """
+
+    mean: Floats
+    scale: Floats
+    support: Floats
+    starts: Counts
+    dual: Floats
+    intercepts: Floats
+    sigmoids: Floats
+    examples: Floats
+    example_starts: Counts
+    parts: Counts
+    options: Floats
+    shapes: ClassVar = {
+        "mean": "f",
+        "scale": "f",
+        "support": "fs",
+        "starts": "b",
+        "dual": "ds",
+        "intercepts": "p",
+        "sigmoids": "p2",
+        "examples": "we",
+        "example_starts": "b",
+        "parts": "c",
+        "options": "3",
+    }
+    _predict = staticmethod(_weighted_votes)
+
+    def _adds_up(self) -> bool:
+        size, classes = self.lengths, len(self.parts)
+        expected = {"b": classes + 1, "d": classes - 1, "p": classes * (classes - 1) // 2, "2": 2, "3": 3}
+        return bool(
+            expected.items() <= size.items()
+            and self.options[0] >= 1
+            and (np.diff(self.example_starts) > 0).all()
+            and self.example_starts[[0, -1]].tolist() == [0, size["e"]]
+            and 0 <= self.parts.min() <= self.parts.max() <= size["f"] - size["w"]
+        )
+
+
+PREDICTORS: dict[str, type[Predictor]] = {
+    kind.__name__: kind for kind in (Network, KernelRidge, WeightedVotes)
+}
