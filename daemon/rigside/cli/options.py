@@ -1,0 +1,43 @@
+"""Options that several commands share."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from rigside.replay import Overrides
+
+
+class Number(click.FloatRange):
+    """click's own range lets `nan` through."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if math.isnan(number := super().convert(value, param, ctx)):
+            self.fail(f"{value!r} is not a number", param, ctx)
+        return number
+
+
+EXISTING = click.Path(exists=True, path_type=Path)
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+SECONDS = Number(0, 1e7, min_open=True)
+
+paths = click.argument("paths", nargs=-1, required=True, type=EXISTING)
+config = click.option("--config", type=EXISTING_FILE, help="A TOML configuration.")
+settings = click.option(
+    "--set", "settings", multiple=True, metavar="KEY=VALUE", help="Change a key of the rig's table."
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else.")
+
+
+def overrides(config_path: Path | None, settings: Sequence[str], model: Path | None = None) -> "Overrides":
+    from rigside.config import load
+    from rigside.loadout import read_model
+    from rigside.replay import Overrides
+
+    return Overrides(
+        load(config_path) if config_path else None, settings, read_model(model) if model else None
+    )

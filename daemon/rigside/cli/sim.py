@@ -1,0 +1,183 @@
+"""Commands that stand in for a rig."""
+
+import csv
+import logging
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rigside.cli import options
+from rigside.errors import InputError
+
+if TYPE_CHECKING:
+    from rigside_sim.link import Datagram
+    from rigside_sim.target.firmware import Target
+
+_SHARE = options.Number(0, 1)
+_speed = click.option("--speed", type=options.Number(0.01), default=1.0, help="Times real speed.")
+log = logging.getLogger(__name__)
+
+
+@click.group(context_settings={"show_default": True})
+def sim() -> None:
+    """Simulate a rig."""
+
+
+@sim.command()
+@click.option("--to", metavar="URL", help="Send live. Without --out, the default is udp://127.0.0.1:5555.")
+@click.option("--out", type=options.NEW_FILE, help="Write an .mcap recording instead, with labels beside it.")
+@click.option("--labels", type=options.NEW_FILE, help="Write the labels here.")
+@click.option("--seconds", type=options.SECONDS, default=60, help="How long the session lasts.")
+@_speed
+@click.option("--seed", type=click.IntRange(0), default=0, help="Which dummy.")
+@click.option("--session", type=click.IntRange(0), default=0, help="Which blows, on that dummy.")
+@click.option("--rigs", type=click.IntRange(1, 1000), default=1, help="Dummies, with the next seeds and ids.")
+@click.option("--id", "rig", type=click.IntRange(0, 64_536), default=1, help="The first rig id.")
+@click.option("--rate", "rate_hz", type=click.Choice([100, 200, 400, 1344]), default=400, help="In Hz.")
+@click.option("--range", "range_g", type=click.Choice([2, 4, 8, 16]), default=16, help="In g.")
+@click.option("--mode", type=click.Choice(["low-power", "normal", "high-resolution"]), default="normal")
+@click.option("--pause", type=options.Number(0.25, 1e6), default=1.0, help="Mean seconds between actions.")
+@click.option("--combinations", type=_SHARE, default=0.2, help="Share of actions.")
+@click.option("--shoves", type=_SHARE, default=0.1, help="Share of actions.")
+@click.option("--scatter", type=options.Number(0, 50), default=4.0, help="Of the aim, in cm.")
+@click.option("--evenly", is_flag=True, help="Cover each zone evenly instead of aiming.")
+@click.option("--batch", type=click.IntRange(1, 1000), default=1, help="Frames per packet.")
+@click.option(
+    "--counter", type=click.IntRange(0, 2**32 - 1), default=0, help="The first; it wraps at 4294967296."
+)
+@click.option(
+    "--reboot", "reboots", type=options.SECONDS, multiple=True, help="At this second. May be repeated."
+)
+@click.option("--loss", type=_SHARE, default=0.0, help="Share of packets lost.")
+@click.option("--duplicates", type=_SHARE, default=0.0, help="Share sent twice.")
+@click.option("--swaps", type=_SHARE, default=0.0, help="Share overtaken by the next.")
+@click.option("--corruption", type=_SHARE, default=0.0, help="Share with a damaged copy.")
+@click.option(
+    "--bursts", "bursts_per_min", type=options.Number(0, 600), default=0.0, help="Outages a minute."
+)
+@click.option(
+    "--clump", "clump_ms", type=options.Number(0, 1e4), default=0.0, help="Deliver every so many ms."
+)
+@click.option(
+    "--drift", "drift_ppm", type=options.Number(-2e5, 2e5), default=0.0, help="Clock error, in ppm."
+)
+def target(
+    to: str | None, out: Path | None, labels: Path | None, speed: float, rigs: int, **how: Any
+) -> None:
+    """A nine-sensor punch dummy being hit."""
+    from rigside.config import DEFAULT_SOURCE
+    from rigside.files.inputs import labels_beside
+    from rigside_sim.sender import together
+
+    if to and out:
+        raise click.UsageError("give --to or --out; `rigside sim play` sends a recording")
+    if out and out.suffix != ".mcap":
+        raise InputError(f"--out: a recording's name ends in .mcap, unlike {out}")
+    targets = [_target(index, how) for index in range(rigs)]
+    labels = labels or (labels_beside(out) if out else None)
+    for path in filter(None, (out, labels)):
+        if path.exists():
+            raise InputError(f"{path} exists already; choose another name or delete it")
+        path.parent.mkdir(parents=True, exist_ok=True)
+    if labels:
+        log.info("wrote %d labels to %s", _write_labels(labels, targets), labels)
+    datagrams = together(each.datagrams() for each in targets)
+    if out:
+        _record(out, datagrams)
+        log.info("wrote %s", out)
+    else:
+        _send(datagrams, to or DEFAULT_SOURCE, speed)
+
+
+@sim.command()
+@click.argument("path", metavar="FILE", type=options.EXISTING)
+@click.option(
+    "--to", metavar="URL", required=True, help="Such as udp://127.0.0.1:5555. Nothing goes elsewhere."
+)
+@_speed
+def play(path: Path, to: str, speed: float) -> None:
+    """Send the packets of a recording or capture again."""
+    _send(_recorded(path), to, speed)
+
+
+def _target(index: int, how: dict[str, Any]) -> "Target":
+    from rigside_sim.link import Link
+    from rigside_sim.target.blows import Workout
+    from rigside_sim.target.chips import ChipSettings
+    from rigside_sim.target.firmware import Target
+
+    try:
+        chips = ChipSettings(how["rate_hz"], how["range_g"], how["mode"])
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    return Target(
+        how["seconds"],
+        how["seed"] + index,
+        how["session"],
+        how["rig"] + index,
+        chips,
+        Workout(how["combinations"], how["shoves"], how["pause"], None if how["evenly"] else how["scatter"]),
+        Link(**{fault: how[fault] for fault in Link.__dataclass_fields__}),
+        frames_per_packet=how["batch"],
+        first_counter=how["counter"],
+        reboots_s=how["reboots"],
+    )
+
+
+def _write_labels(path: Path, targets: "list[Target]") -> int:
+    rows = [
+        (
+            f"{each.time_s:.4f}",
+            each.zone,
+            f"{each.force_n:.0f}",
+            f"{each.direction_deg:.1f}",
+            each.rig,
+            each.boot,
+            "simulation",
+        )
+        for target in targets
+        for each in target.truth()
+    ]
+    with path.open("w", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows(
+            [("time_s", "zone", "force_n", "direction_deg", "rig", "boot", "origin"), *rows]
+        )
+    return len(rows)
+
+
+def _record(path: Path, datagrams: "Iterable[Datagram]") -> None:
+    from rigside.config import DEFAULT_SOURCE
+    from rigside.files.batch import Arrival, Header, with_ticks
+    from rigside.files.inputs import new_run_id
+    from rigside.files.recording import write_recording
+
+    arrivals = (Arrival(DEFAULT_SOURCE, time_s, data) for time_s, data in datagrams)
+    write_recording(path, Header(new_run_id(), simulated=True), with_ticks(arrivals, time.time()))
+
+
+def _recorded(path: Path) -> "Iterator[Datagram]":
+    """Each run follows the one before at once, as their clocks have nothing in common."""
+    from rigside.files.inputs import find_files, open_input
+
+    run, shift_s, time_s = None, 0.0, 0.0
+    for file in find_files([path]):
+        with open_input(file) as (header, batches):
+            for arrival in (arrival for batch in batches for arrival in batch.arrivals):
+                if header.run != run:
+                    run, shift_s = header.run, time_s - arrival.time_s
+                time_s = arrival.time_s + shift_s
+                yield time_s, arrival.data
+
+
+def _send(datagrams: "Iterable[Datagram]", url: str, speed: float) -> None:
+    from rigside.config import host_and_port
+    from rigside_sim.sender import send
+
+    host, port = host_and_port(url, "udp")
+    try:
+        log.info("sent %d packets to %s", send(datagrams, host, port, speed), url)
+    except OSError as error:
+        raise InputError(f"cannot send to {url}: {error.strerror}") from None

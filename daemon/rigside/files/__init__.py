@@ -1,0 +1,1 @@
+"""Files that hold what a rig sent."""

@@ -1,0 +1,52 @@
+"""The core's inputs, as recordings and captures give them: the datagrams between one tick and the next."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import msgspec
+
+from rigside.config import Config
+
+TICK_S = 0.05
+_LONGEST_TICKED_SILENCE_S = 5.0
+
+
+class Arrival(msgspec.Struct, array_like=True, gc=False):
+    source: str
+    time_s: float
+    data: bytes
+
+
+class Batch(msgspec.Struct, array_like=True):
+    seq: int
+    """Of the last event before this batch."""
+    utc_offset_s: float
+    arrivals: list[Arrival]
+    tick_s: float
+
+
+@dataclass(frozen=True)
+class Header:
+    run: str
+    part: int = 1
+    """Which of its run's files this is."""
+    simulated: bool = False
+    config: Config | None = None
+    models: dict[str, bytes] = field(default_factory=dict)
+
+
+def with_ticks(arrivals: Iterable[Arrival], utc_offset_s: float = 0.0) -> Iterator[Batch]:
+    """Add the ticks that a daemon would have had, to datagrams that no daemon recorded."""
+    waiting: list[Arrival] = []
+    tick_s = None
+    for arrival in arrivals:
+        if tick_s is None:
+            tick_s = arrival.time_s + TICK_S
+        give_up_s = tick_s + _LONGEST_TICKED_SILENCE_S
+        while tick_s <= arrival.time_s:
+            yield Batch(0, utc_offset_s, waiting, tick_s)
+            waiting = []
+            tick_s = TICK_S + (tick_s if tick_s < give_up_s else arrival.time_s)
+        waiting.append(arrival)
+    if waiting:
+        yield Batch(0, utc_offset_s, waiting, waiting[-1].time_s)

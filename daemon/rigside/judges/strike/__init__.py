@@ -1,0 +1,1 @@
+"""Strikes on a punch target: when, where and how hard."""

@@ -1,0 +1,55 @@
+"""All that a judgment depends on besides the packets: the configuration and the models."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from rigside.config import Config, Target
+from rigside.errors import InputError
+from rigside.judges.strike.model import SHIPPED, ZoneModel
+from rigside_models.modelfile import LARGEST_BYTES
+
+_SHIPPED_KEY = "(shipped)"  # no rig can have this name
+
+
+@dataclass(frozen=True)
+class Loadout:
+    config: Config
+    models: dict[str, ZoneModel]
+    """By the name of a table or of a rig."""
+
+    @classmethod
+    def load(cls, config: Config, *, taught: bool = True) -> Self:
+        """Read the models that the tables name and, with `taught`, those kept for their rigs."""
+        kept = sorted(Path(config.data_dir, "models").glob("*.npz")) if taught else []
+        paths: dict[str, Path] = {}
+        for target in config.target:
+            if target.model:
+                paths[target.name] = Path(target.model)
+            else:
+                paths |= {path.stem: path for path in kept if target.names(path.stem)}
+        read = {path: read_model(path) for path in set(paths.values())}
+        shipped = ZoneModel(SHIPPED.read_bytes(), "the shipped model")
+        return cls(config, {_SHIPPED_KEY: shipped} | {name: read[path] for name, path in paths.items()})
+
+    def changed_to(self, config: Config) -> Self:
+        """The same models under the same tables with some keys changed. Only a changed `model` is read."""
+        models = dict(self.models)
+        for old, new in zip(self.config.target, config.target, strict=True):
+            if new.model and new.model != old.model:
+                models[new.name] = read_model(Path(new.model))
+            elif old.name in self.models:
+                models[new.name] = self.models[old.name]
+        return type(self)(config, models)
+
+    def model_for(self, table: Target, rig: str) -> tuple[ZoneModel | None, bool]:
+        """The rig's model, and whether it is the user's own."""
+        own = self.models.get(table.name) or self.models.get(rig)
+        return own or self.models.get(_SHIPPED_KEY), own is not None
+
+
+def read_model(path: Path) -> ZoneModel:
+    if not path.is_file():
+        raise InputError(f"`model`: there is no file {path}")
+    with path.open("rb") as file:
+        return ZoneModel(file.read(LARGEST_BYTES + 1), str(path))

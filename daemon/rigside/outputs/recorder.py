@@ -1,0 +1,146 @@
+"""Writes the daemon's inputs to disk from a thread of its own, within a budget."""
+
+import logging
+import os
+import re
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import BinaryIO
+
+from rigside.errors import InputError
+from rigside.files.batch import Batch, Header
+from rigside.files.recording import RecordingWriter, encode_batch
+
+_MOST_QUEUED_BYTES = 32_000_000
+_LARGEST_FILE_BYTES, _LONGEST_FILE_S = 100_000_000, 3600
+_WRITE_EVERY_S = 0.5
+_OWN_NAME = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]+-\d{4,}\.mcap")
+log = logging.getLogger(__name__)
+
+
+class Recorder:
+    """When the disk falls behind or fails, batches are dropped and counted; judging never waits."""
+
+    def __init__(self, folder: Path, header: Header, budget_bytes: int) -> None:
+        self._folder, self._header, self._budget_bytes = folder, header, budget_bytes
+        self._file_bytes = min(_LARGEST_FILE_BYTES, budget_bytes // 10)
+        self._header_bytes = sum(map(len, header.models.values()))
+        self._prefix = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{header.run}"
+        self._queue: deque[tuple[int, float, bytes]] = deque()
+        # Each of these is written by one thread only.
+        self._batches = self._queued_bytes = self._overflowed = 0
+        self._part = self._taken_bytes = self._unwritten = 0
+        self._failing = False
+        self._open: tuple[BinaryIO, RecordingWriter] | None = None
+        self._closing = threading.Event()
+        try:
+            self._open_next()
+        except OSError as error:
+            raise InputError(f"`data_dir`: cannot record in {folder}: {error.strerror}") from None
+        self._thread = threading.Thread(target=self._work, name="recorder")
+        self._thread.start()
+
+    @property
+    def dropped(self) -> int:
+        return self._overflowed + self._unwritten
+
+    def add(self, batch: Batch) -> None:
+        encoded = encode_batch(batch)
+        self._batches += 1
+        if self._queued_bytes - self._taken_bytes + len(encoded) > _MOST_QUEUED_BYTES:
+            if not self._overflowed:
+                log.warning("the disk cannot keep up, so the recording has holes")
+            self._overflowed += 1
+        else:
+            self._queued_bytes += len(encoded)
+            self._queue.append((self._batches, batch.tick_s + batch.utc_offset_s, encoded))
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join()
+
+    def _work(self) -> None:
+        while not self._closing.wait(_WRITE_EVERY_S):
+            self._write_queued()
+        self._write_queued()
+        self._close_file()
+
+    def _write_queued(self) -> None:
+        taken = [self._queue.popleft() for _ in range(len(self._queue))]
+        try:
+            self._write(taken)
+        except OSError as error:
+            if not self._failing:
+                log.error("cannot record in %s: %s; judging goes on", self._folder, error.strerror)
+            self._failing = True
+            self._unwritten += len(taken)
+            self._close_file()
+        self._taken_bytes += sum(len(encoded) for *_, encoded in taken)
+
+    def _write(self, batches: list[tuple[int, float, bytes]]) -> None:
+        unsynced_bytes = 0
+        for batch in batches:
+            file, writer = self._open or self._open_next()
+            writer.add(*batch)
+            unsynced_bytes += len(batch[-1])
+            # In small steps, so that a backlog cannot carry a file far past its size.
+            if batch is batches[-1] or unsynced_bytes > self._file_bytes // 10:
+                unsynced_bytes = 0
+                writer.flush()
+                os.fdatasync(file.fileno())
+                if self._failing:
+                    self._failing = False
+                    log.info("recording again")
+                if file.tell() - self._header_bytes > self._file_bytes or time.monotonic() > self._rotate_s:
+                    self._close_file()
+
+    def _open_next(self) -> tuple[BinaryIO, RecordingWriter]:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        prune(self._folder, self._budget_bytes - self._file_bytes * 3 // 2 - self._header_bytes)
+        self._part += 1
+        path = self._folder / f"{self._prefix}-{self._part:04}.mcap"
+        file = path.open("xb")
+        try:
+            writer = RecordingWriter(file, replace(self._header, part=self._part))
+            writer.flush()
+        except OSError:
+            # Otherwise a full disk would gain an empty file at each try.
+            path.unlink()
+            with suppress(OSError):
+                file.close()
+            raise
+        self._open, self._rotate_s = (file, writer), time.monotonic() + _LONGEST_FILE_S
+        return self._open
+
+    def _close_file(self) -> None:
+        if self._open:
+            (file, writer), self._open = self._open, None
+            # Everything but the index is on disk already, and rigside reads a file without one.
+            with suppress(OSError), file:
+                writer.finish()
+
+
+def prune(folder: Path, keep_bytes: int) -> None:
+    """Delete the oldest raw recordings beyond the budget. Labelled ones neither go nor count."""
+    tables = [
+        path
+        for path in folder.iterdir()
+        if path.suffix.lower() in {".csv", ".tsv", ".txt"} and path.is_file()
+    ]
+    # Dropping zero bytes finds a name in UTF-16 too.
+    mentioned = b" ".join(os.fsencode(path.name) + path.read_bytes().replace(b"\0", b"") for path in tables)
+    raw = [
+        path
+        for path in folder.iterdir()
+        if _OWN_NAME.fullmatch(path.name) and path.stem.encode() not in mentioned
+    ]
+    for path in sorted(raw, key=lambda path: (path.stat().st_mtime, path.name), reverse=True):
+        keep_bytes -= path.stat().st_size
+        if keep_bytes < 0:
+            path.unlink(missing_ok=True)
+            log.info("deleted %s to stay within the recording budget", path.name)

@@ -1,0 +1,58 @@
+"""Listens for datagrams. It never sends, so a closed port elsewhere cannot disturb it."""
+
+import asyncio
+import errno
+import logging
+import socket
+from collections.abc import Callable
+from time import monotonic
+from typing import Any
+
+from rigside.config import host_and_port
+from rigside.errors import InputError
+
+# The default holds 256 packets, a hundredth of a second of 64 rigs. net.core.rmem_max caps this.
+_BUFFER_BYTES = 8_000_000
+log = logging.getLogger(__name__)
+
+Receive = Callable[[str, float, bytes], None]
+"""Takes the source, the time of arrival and the datagram."""
+
+
+def bind(url: str) -> socket.socket:
+    try:
+        family, kind, _, _, address = socket.getaddrinfo(*host_and_port(url, "udp"), type=socket.SOCK_DGRAM)[
+            0
+        ]
+        udp = socket.socket(family, kind)
+        try:
+            udp.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _BUFFER_BYTES)
+            udp.bind(address)
+        except OSError:
+            udp.close()
+            raise
+    except OSError as error:
+        hint = "; is another rigside running?" if error.errno == errno.EADDRINUSE else ""
+        raise InputError(f"cannot listen on {url}: {error.strerror}{hint}") from None
+    return udp
+
+
+async def listen(source: str, bound: socket.socket, receive: Receive) -> asyncio.DatagramTransport:
+    loop = asyncio.get_running_loop()
+    transport, _ = await loop.create_datagram_endpoint(lambda: _Listener(source, receive), sock=bound)
+    return transport
+
+
+class _Listener(asyncio.DatagramProtocol):
+    def __init__(self, source: str, receive: Receive) -> None:
+        self._source, self._receive = source, receive
+        self._quiet_until_s = 0.0
+
+    def datagram_received(self, data: bytes, addr: Any) -> None:
+        try:
+            self._receive(self._source, monotonic(), data)
+        except Exception:
+            # uvloop would close the socket, and one rig's bug would stop them all.
+            if monotonic() > self._quiet_until_s:
+                self._quiet_until_s = monotonic() + 60
+                log.exception("a packet on %s could not be judged", self._source)

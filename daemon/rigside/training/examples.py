@@ -1,0 +1,107 @@
+"""Labelled strikes, out of recordings or straight from the simulator."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rigside.config import DEFAULT_SOURCE, Config
+from rigside.core import Core
+from rigside.errors import InputError
+from rigside.files.inputs import find_files, labels_beside
+from rigside.judges.strike.detector import Samples
+from rigside.judges.strike.features import FEATURES
+from rigside.judges.strike.rig import Seen
+from rigside.loadout import Loadout
+from rigside.replay import Overrides, Replay
+from rigside.training.labels import FURTHEST_S, Found, Label, match, read_labels
+from rigside_sim.target.firmware import Target
+
+
+@dataclass(frozen=True)
+class Examples:
+    seen: list[Seen]
+    labels: list[Label]
+    """One for each of `seen`."""
+    missed: int
+    """Labels with no strike."""
+    unlabelled: int
+    """Strikes with no label."""
+    trained_on: str
+
+    @classmethod
+    def pair(cls, labels: Sequence[Label], found: Sequence[Found], within_s: float = FURTHEST_S) -> Self:
+        pairs = match(labels, found, within_s)
+        origins = {
+            "simulation" if label.simulated or each.simulated else "recordings" for label, each in pairs
+        }
+        return cls(
+            [each.seen for _, each in pairs],
+            [label for label, _ in pairs],
+            missed=len(labels) - len(pairs),
+            unlabelled=len(found) - len(pairs),
+            trained_on=" and ".join(sorted(origins, reverse=True)),
+        )
+
+    @property
+    def zones(self) -> NDArray[np.int64]:
+        return np.array([label.zone for label in self.labels], np.int64)
+
+    def features(self, stage: str, name: str) -> Samples:
+        return np.array(
+            [FEATURES[name](each.contact if stage == "contact" else each.whole) for each in self.seen]
+        )
+
+
+def from_files(paths: Iterable[Path], labels_path: Path | None, overrides: Overrides) -> Examples:
+    """Without `labels_path`, each recording's labels are those beside it."""
+    files = find_files(paths)
+    if labels_path:
+        labels = read_labels(labels_path)
+    else:
+        labels = [
+            label
+            for file in files
+            if labels_beside(file).exists()
+            for label in read_labels(labels_beside(file), file)
+        ]
+        if not labels:
+            raise InputError(f"there are no labels: give --labels, or save them as {labels_beside(files[0])}")
+
+    found: list[Found] = []
+    replay: Replay = Replay(
+        overrides,
+        lambda event: None,
+        lambda seen: found.append(Found(seen, replay.path, replay.header.simulated)),
+    )
+    replay.play(files)
+    examples = Examples.pair(labels, found)
+    if not examples.seen:
+        times = [each.seen.strike.time_s for each in found]
+        strikes = (
+            f"{len(found)} strikes, from {min(times):.1f} to {max(times):.1f} s" if found else "no strikes"
+        )
+        raise InputError(
+            f"no label is within {FURTHEST_S} s of a strike of its file, rig and boot. The recordings hold"
+            f" {strikes}; `rigside replay` prints their times"
+        )
+    return examples
+
+
+def from_simulation(target: Target, loadout: Loadout | None = None, within_s: float = 0.075) -> Examples:
+    """The simulator's times are exact, so a strike must be close to count as found."""
+    found: list[Found] = []
+    core = Core(
+        loadout or Loadout(Config(), {}),
+        "",
+        lambda event: None,
+        lambda seen: found.append(Found(seen, Path(), True)),
+    )
+    for time_s, data in target.datagrams():
+        core.receive(DEFAULT_SOURCE, time_s, data)
+    core.finish()
+    labels = [Label("the simulator", truth.time_s, truth.zone, boot=truth.boot) for truth in target.truth()]
+    return Examples.pair(labels, found, within_s)

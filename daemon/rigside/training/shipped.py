@@ -1,0 +1,107 @@
+"""Builds the shipped model from simulated dummies: `make model`."""
+
+import sys
+from pathlib import Path
+
+import click
+import numpy as np
+from joblib import Parallel, delayed
+
+from rigside.judges.strike.detector import Samples
+from rigside.judges.strike.features import FEATURES, Window
+from rigside.training.examples import from_simulation
+from rigside.training.fitting import METHODS, Zones, pack
+from rigside_models.classifier import ArrayClassifier
+from rigside_models.network import NetworkClassifier
+from rigside_sim.link import Link
+from rigside_sim.target.blows import Workout
+from rigside_sim.target.chips import ChipSettings
+from rigside_sim.target.firmware import Target
+
+# Tests and benchmarks use seeds below this, so the model has met none of their dummies.
+FIRST_SEED = 1_000_000
+_MIRRORED = np.array([0, 2, 1, 4, 3, 5, 7, 6, 8])
+_MIRRORED_CHANNELS = (3 * _MIRRORED[:, None] + np.arange(3)).ravel()
+# The contact network runs while a subscriber waits, so it is the smaller.
+_HIDDEN = {"contact": (96, 48), "strike": (192, 96)}
+
+
+def build(dummies: int) -> bytes:
+    sessions = Parallel(n_jobs=-1, return_as="generator")(
+        delayed(_tables)(FIRST_SEED + n) for n in range(dummies)
+    )
+    with click.progressbar(sessions, dummies, "Simulating", file=sys.stderr) as progress:
+        tables = list(progress)
+    zones = np.concatenate([zones for _, zones in tables])
+    fitted_to = sum(len(zones) for _, zones in tables[: -max(1, dummies // 50)])
+
+    fitted: dict[str, tuple[ArrayClassifier, Samples]] = {}
+    scores: dict[str, float] = {
+        "dummies": dummies,
+        "strikes": fitted_to // 2,
+        "held_out": (len(zones) - fitted_to) // 2,
+    }
+    for stage, hidden in _HIDDEN.items():
+        features = np.concatenate([features.pop(stage) for features, _ in tables])
+        network = NetworkClassifier(hidden, epochs=16, alpha=0.005).fit(
+            features[:fitted_to], zones[:fitted_to]
+        )
+        scores[f"held_out_{stage}_accuracy"] = round(
+            network.score(features[fitted_to:], zones[fitted_to:]), 4
+        )
+        fitted[stage] = network, features
+    click.echo(scores, err=True)
+    return pack("shipped", "energy", "simulation", scores, fitted, sensors=len(_MIRRORED))
+
+
+def _tables(seed: int) -> tuple[dict[str, Samples], Zones]:
+    """One dummy's strikes, and the same again with left and right exchanged."""
+    examples = from_simulation(_session(seed))
+    windows = {
+        "contact": [each.contact for each in examples.seen],
+        "strike": [each.whole for each in examples.seen],
+    }
+    features = {
+        stage: np.array(
+            [FEATURES[name](window) for window in [*windows[stage], *map(_mirrored, windows[stage])]]
+        )
+        for stage, name in METHODS["energy"].features.items()
+    }
+    return features, np.concatenate([examples.zones, _MIRRORED[examples.zones - 1] + 1])
+
+
+def _mirrored(window: Window) -> Window:
+    return window._replace(
+        samples=window.samples.take(_MIRRORED_CHANNELS, axis=1), gravity=window.gravity[_MIRRORED_CHANNELS]
+    )
+
+
+def _session(seed: int) -> Target:
+    rng = np.random.default_rng(seed)
+    rate_hz = int(rng.choice([100, 200, 400, 1344], p=[0.06, 0.5, 0.37, 0.07]))
+    range_g = int(rng.choice([2, 4, 8, 16], p=[0.1, 0.06, 0.06, 0.78]))
+    mode = (
+        str(rng.choice(["normal", "high-resolution", "low-power"], p=[0.85, 0.1, 0.05]))
+        if rate_hz <= 400
+        else "normal"
+    )
+    lossy = rng.random() < 0.08
+    return Target(
+        seconds=10,
+        seed=seed,
+        chips=ChipSettings(rate_hz, range_g, mode),
+        workout=Workout(combinations=0.3, pause_s=0.35, scatter_cm=4 if rng.random() < 0.8 else None),
+        link=Link(loss=0.08 if lossy else 0),
+        frames_per_packet=int(rng.choice([1, 2, 4, 10])) if lossy else rate_hz,
+    )
+
+
+@click.command()
+@click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--dummies", type=click.IntRange(2), default=30_000, show_default=True)
+def main(out: Path, dummies: int) -> None:
+    out.write_bytes(build(dummies))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,32 @@
+"""Runs a made-up strike through each model, so that the first real one waits for no compiler."""
+
+from datetime import UTC, datetime
+
+import numpy as np
+
+from rigside import events
+from rigside.judges.strike.judge import StrikeJudge
+from rigside.loadout import Loadout
+
+_REPEATS = 10  # Python specialises a function after eight calls
+
+
+def warm_up(loadout: Loadout) -> None:
+    for model in set(loadout.models.values()):
+        frames = np.zeros((200, model.details.sensors, 3), "<i2")
+        frames[..., 2] = 1000
+        frames[100:104, 0, 0] = 8000
+        judge = StrikeJudge(
+            "warm-up",
+            (0, model.details.sensors, 400, 1000),
+            model,
+            emit=_encode,
+            newest_frame=lambda: 0,
+            to_utc=lambda time_s: datetime.fromtimestamp(time_s, UTC),
+        )
+        # Read-only, as a packet's are: a writable array would compile another copy of the detector.
+        judge.feed(np.frombuffer(frames.tobytes() * _REPEATS, "<i2"), 0)
+
+
+def _encode(event: events.Event) -> None:
+    events.encode(event)

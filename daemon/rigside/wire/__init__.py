@@ -1,0 +1,1 @@
+"""Bytes to frames, in order and on a clock. Owns no socket."""

@@ -1,0 +1,119 @@
+"""Puts one stream's packets in order, and unwraps their counter."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rigside.wire.target import Packet
+
+_WRAP = 2**32
+# A hole is given up once this many packets and this much device time lie behind it...
+_PATIENCE_PACKETS, _PATIENCE_S = 4, 0.025
+# ...or when nothing has come for this long, besides the time that two packets take.
+_STALL_S = 0.5
+# No network delays a packet this long. A counter further back than this has started again.
+_OLDEST_S = 5.0
+
+
+@dataclass
+class LinkCounts:
+    lost: int = 0
+    """Packets that never came, taking each to be as long as the one after its hole."""
+    late: int = 0
+    """Copies, and packets whose hole had been given up."""
+
+
+class Sequencer:
+    """Calls `deliver` with each run of new frames and the number of its first. Only a hole waits."""
+
+    def __init__(
+        self, first: Packet, counts: LinkCounts, deliver: Callable[[NDArray[np.int16], int], None]
+    ) -> None:
+        _, self._sensors, self._rate_hz, _ = first.stream
+        self._counts = counts
+        self._deliver = deliver
+        # The very first packet may have overtaken another, so the stream opens as if with a hole.
+        self.started = False
+        self.next = first.counter
+        """The number of the frame that is due."""
+        self._held: dict[int, Packet] = {}
+        self._late_end = -1
+        self._late_in_a_row = 0
+        self._packet_frames = first.frames
+        self.newest = first.counter
+        """The number of the last frame that has arrived."""
+        self.advanced_s = 0.0
+        """When a packet last brought something new."""
+
+    def offer(self, packet: Packet, now_s: float) -> bool:
+        """Take a packet. False means that it belongs to no later part of this stream, but to a new one."""
+        first = self.next + (packet.counter - self.next + _WRAP // 2) % _WRAP - _WRAP // 2
+        end = first + packet.frames
+        if first == self.next and self.started and not self._held:
+            self.next, self.newest, self.advanced_s = end, end - 1, now_s
+            self._deliver(packet.counts, first)
+            return True
+        if self.started and end <= self.next:
+            return self._drop_late(first, end, now_s)
+        if first == self.next and self.started:
+            self._forget_strays()
+        if first in self._held:
+            self._counts.late += 1
+            if self._held[first].frames >= packet.frames:
+                return True
+        self._held[first] = packet
+        self._packet_frames = packet.frames
+        self.newest, self.advanced_s = max(self.newest, end - 1), now_s
+        self._release(patient=True)
+        return True
+
+    def has_stalled(self, now_s: float) -> bool:
+        return now_s - self.advanced_s > _STALL_S + 2 * self._packet_frames / self._rate_hz
+
+    def flush(self) -> None:
+        """Give up every hole."""
+        self._release(patient=False)
+
+    def _drop_late(self, first: int, end: int, now_s: float) -> bool:
+        self._late_in_a_row = self._late_in_a_row + 1 if first == self._late_end else 1
+        self._late_end = end
+        far_back = self.next - first > _OLDEST_S * self._rate_hz
+        if self._late_in_a_row > 1 and (
+            self.has_stalled(now_s) or (far_back and now_s - self.advanced_s > 0.05)
+        ):
+            return False
+        self._counts.late += 1
+        return True
+
+    def _forget_strays(self) -> None:
+        """The stream goes on where it was, so packets from far ahead were no sign of a hole."""
+        reach = self.next + _OLDEST_S * self._rate_hz
+        if self.newest > reach:
+            self._held = {first: packet for first, packet in self._held.items() if first < reach}
+            self.newest = max((first + each.frames - 1 for first, each in self._held.items()), default=0)
+
+    def _release(self, patient: bool) -> None:
+        while self._held:
+            first = min(self._held)
+            packet = self._held[first]
+            if first > self.next or not self.started:
+                waited_s = (self.newest + 1 - first) / self._rate_hz
+                if patient and (len(self._held) < _PATIENCE_PACKETS or waited_s < _PATIENCE_S):
+                    return
+                if not self.started:
+                    self._start(first)
+                    continue
+                self._counts.lost += -((self.next - first) // packet.frames)
+                self.next = first
+            del self._held[first]
+            if (repeated := self.next - first) < packet.frames:
+                self.next = first + packet.frames
+                self._deliver(packet.counts[3 * self._sensors * repeated :], first + repeated)
+
+    def _start(self, first: int) -> None:
+        shift = first % _WRAP - first
+        self._held = {number + shift: packet for number, packet in self._held.items()}
+        self.started, self.next = True, first + shift
+        self.newest += shift
