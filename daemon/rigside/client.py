@@ -69,6 +69,12 @@ class _Subscription:
     def close(self) -> None:
         self._socket.close()
 
+    def _has_event(self) -> bool:
+        """Read waiting messages until one is wanted, or there are none."""
+        while not self._ready and self._read_one():
+            pass
+        return bool(self._ready)
+
     def _read_one(self) -> bool:
         """Take in a message if one is waiting."""
         try:
@@ -106,12 +112,10 @@ class Subscriber(_Subscription):
     def receive(self, timeout_s: float | None = None) -> Event | Missed:
         """The next event. Raises TimeoutError if none comes in time."""
         deadline_s = None if timeout_s is None else time.monotonic() + timeout_s
-        while not self._ready:
-            left_s = None if deadline_s is None else max(deadline_s - time.monotonic(), 0)
-            if not self._read_one():
-                zmq.select([self._socket], [], [], left_s)
-            if left_s == 0 and not self._ready:
+        while not self._has_event():
+            if deadline_s is not None and time.monotonic() >= deadline_s:
                 raise TimeoutError(f"no event in {timeout_s:g} s")
+            zmq.select([self._socket], [], [], deadline_s and max(deadline_s - time.monotonic(), 0))
         return self._ready.popleft()
 
     def __iter__(self) -> Iterator[Event | Missed]:
@@ -131,15 +135,14 @@ class AsyncSubscriber(_Subscription):
         import asyncio  # slow to import, and plain subscribers have no use for it
 
         loop, readable = asyncio.get_running_loop(), asyncio.Event()
-        while not self._ready:
-            # ZeroMQ's descriptor signals only news since a read that found nothing.
-            if not self._read_one():
-                readable.clear()
-                loop.add_reader(descriptor := self._socket.fileno(), readable.set)
-                try:
-                    await readable.wait()
-                finally:
-                    loop.remove_reader(descriptor)
+        # ZeroMQ's descriptor signals only news since a read that found nothing.
+        while not self._has_event():
+            readable.clear()
+            loop.add_reader(descriptor := self._socket.fileno(), readable.set)
+            try:
+                await readable.wait()
+            finally:
+                loop.remove_reader(descriptor)
         return self._ready.popleft()
 
     async def __aiter__(self) -> AsyncIterator[Event | Missed]:

@@ -1,5 +1,6 @@
 """The TOML configuration. `docs/configuration.md` describes each key."""
 
+import os
 import re
 import tomllib
 from collections import Counter
@@ -24,7 +25,7 @@ def host_and_port(address: str, scheme: str = "") -> tuple[str, int]:
     try:
         url = urlsplit(address if scheme else f"//{address}")
         if url.scheme == scheme and url.hostname and url.port is not None and not url.path.strip("/"):
-            return url.hostname, url.port
+            return url.hostname.encode("idna").decode(), url.port
     except ValueError:
         pass
     raise InputError(f"{address!r} is not of the form {scheme and scheme + '://'}HOST:PORT")
@@ -70,9 +71,10 @@ class Target(Table, frozen=True):
 
     def __post_init__(self) -> None:
         # A name is also a file name and a part of a topic.
-        if not re.fullmatch(r"\w[\w .-]{0,63}", self.name):
+        if not (re.fullmatch(r"\w[^/\\]{0,63}", self.name) and self.name.isprintable()):
             raise ValueError(
-                f"`name`: {self.name!r} must be 1 to 64 letters, digits, spaces, dots or hyphens"
+                f"`name`: {self.name!r} must start with a letter or digit, and have no slash and 64"
+                " characters at most"
             )
         _check_address("source", self.source, "udp")
 
@@ -81,7 +83,7 @@ class Target(Table, frozen=True):
 
     def names(self, rig: str) -> bool:
         """Whether a rig of this name would belong to this table."""
-        return bool(re.fullmatch(re.escape(self.name) + (r"-\d+" if self.id is None else ""), rig))
+        return bool(re.fullmatch(re.escape(self.name) + (r"-[0-9]{1,5}" if self.id is None else ""), rig))
 
 
 class Config(Table, frozen=True):
@@ -122,7 +124,7 @@ def load(path: Path | None) -> Config:
         raise InputError(f"{path}: {_plainly(error)}") from None
 
     def anchored(name: str) -> str:
-        return str(path.absolute().parent / Path(name).expanduser())
+        return str(path.absolute().parent / os.path.expanduser(name))  # noqa: PTH111 - Path raises on an unknown user
 
     replace = msgspec.structs.replace
     targets = tuple(
@@ -133,12 +135,16 @@ def load(path: Path | None) -> Config:
 
 def with_settings(config: Config, settings: Iterable[str]) -> Config:
     """Apply each KEY=VALUE to every rig's table."""
-    changes = dict(map(_setting, settings))
+    changes = parse_settings(settings)
     tables = [msgspec.to_builtins(target) | changes for target in config.target]
     try:
         return msgspec.convert(msgspec.to_builtins(config) | {"target": tables}, Config)
     except msgspec.ValidationError as error:
         raise InputError(f"--set: {_plainly(error)}") from None
+
+
+def parse_settings(settings: Iterable[str]) -> dict[str, Any]:
+    return dict(map(_setting, settings))
 
 
 def _setting(text: str) -> tuple[str, Any]:

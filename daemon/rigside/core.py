@@ -6,13 +6,13 @@ Times are arguments, in seconds on a clock that never steps; `utc_offset_s` turn
 from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime
+from math import inf
 
 from rigside.config import Target, host_and_port
 from rigside.errors import BadPacket
 from rigside.events import Event, Health, Heartbeat, RigState
 from rigside.judges.strike.rig import Seen, TargetRig
 from rigside.loadout import Loadout
-from rigside.wire.sequence import LinkCounts
 from rigside.wire.target import Packet, decode
 
 MOST_RIGS_PER_SOURCE = 256
@@ -35,8 +35,9 @@ class Core:
         self._tables = {(target.source, target.id): target for target in loadout.config.target}
         self._rigs: dict[str, dict[int, TargetRig]] = {source: {} for source in loadout.config.sources}
         self._states: dict[str, tuple[RigState, str | None]] = {}
-        self._rejected: dict[str, Counter[str]] = {source: Counter() for source in self._rigs}
-        self._link = LinkCounts()
+        self._shown: dict[str, RigState] = {}
+        self._rejected: Counter[str] = Counter()
+        self._rejected_s: dict[str, float] = {}
         self._packets = 0
         self._now_s = 0.0
         self._started_s: float | None = None
@@ -52,7 +53,8 @@ class Core:
             rig = self._rigs[source].get(packet.rig) or self._admit(source, packet)
             rig.receive(packet, now_s)
         except BadPacket as reason:
-            self._rejected[source][str(reason)] += 1
+            self._rejected[str(reason)] += 1
+            self._rejected_s[source] = now_s
 
     def tick(self, now_s: float) -> None:
         """Let time pass. Call it about twenty times a second."""
@@ -67,6 +69,19 @@ class Core:
         """The input has ended: judge the strikes in progress."""
         for rig in self._all_rigs():
             rig.settle()
+
+    def heartbeat(self) -> Heartbeat:
+        return Heartbeat(
+            run=self.run,
+            seq=self.seq,
+            at=self._utc(self._now_s),
+            rigs=self._shown,
+            packets=self._packets,
+            rejected=self._rejected.total(),
+            rejected_for=dict(self._rejected),
+            lost=sum(rig.counts.lost for rig in self._all_rigs()),
+            late=sum(rig.counts.late for rig in self._all_rigs()),
+        )
 
     def _all_rigs(self) -> list[TargetRig]:
         return [rig for rigs in self._rigs.values() for rig in rigs.values()]
@@ -84,7 +99,6 @@ class Core:
             packet,
             model,
             chosen=chosen,
-            counts=self._link,
             emit=self._emit,
             to_utc=self._utc,
             collect=self._collect,
@@ -95,39 +109,36 @@ class Core:
         """Report each change of state, then send the heartbeat."""
         if self._started_s is None:
             self._started_s = now_s
-        states = {rig.name: rig.state(now_s) for rig in self._all_rigs()}
-        shown = {name: state for name, (state, _) in states.items()}
+        states = {
+            rig.name: self._state_of(rig, source)
+            for source, rigs in self._rigs.items()
+            for rig in rigs.values()
+        }
+        self._shown = {name: state for name, (state, _) in states.items()}
         for table in self._tables.values():
-            if not any(map(table.names, states)) if table.id is None else table.name not in states:
-                shown[table.name] = "silent"
+            heard = any(map(table.names, states)) if table.id is None else table.name in states
+            if heard:
+                states.setdefault(table.name, ("ok", None))
+            else:
+                self._shown[table.name] = "silent"
                 if self._listening and now_s - self._started_s >= _FIRST_PACKET_WITHIN_S:
                     states[table.name] = "silent", self._why_unheard(table)
-            elif table.id is None:
-                states[table.name] = "ok", None
         for name, (state, cause) in states.items():
             if (state, cause) != self._states.get(name, ("ok", None)):
                 self._states[name] = state, cause
                 self._emit(Health(rig=name, state=state, cause=cause))
+        self._publish(self.heartbeat())
 
-        rejected = sum(self._rejected.values(), Counter[str]())
-        self._publish(
-            Heartbeat(
-                run=self.run,
-                seq=self.seq,
-                at=self._utc(now_s),
-                rigs=shown,
-                packets=self._packets,
-                rejected=rejected.total(),
-                rejected_for=dict(rejected),
-                lost=self._link.lost,
-                late=self._link.late,
-            )
-        )
+    def _state_of(self, rig: TargetRig, source: str) -> tuple[RigState, str | None]:
+        state, cause = rig.state(self._now_s)
+        if state == "silent" and self._rejected_s.get(source, -inf) > rig.heard_s + 1:
+            return state, f"{cause}, or are among those rejected on {source}: {self._commonest_rejection()}"
+        return state, cause
 
     def _why_unheard(self, table: Target) -> str:
         host, port = host_and_port(table.source, "udp")
-        if rejected := self._rejected[table.source]:
-            return f"nothing usable on {table.source}; packets are rejected: {next(iter(rejected))}"
+        if table.source in self._rejected_s:
+            return f"nothing usable on {table.source}; packets are rejected: {self._commonest_rejection()}"
         if self._rigs[table.source]:
             return (
                 f"other rigs are heard on {table.source}, but not id {table.id}; check `id` in its [[target]]"
@@ -140,6 +151,9 @@ class Core:
         return (
             f"nothing heard on {table.source}; check the firewall, the board and `source` in its [[target]]"
         )
+
+    def _commonest_rejection(self) -> str:
+        return self._rejected.most_common(1)[0][0]
 
     def _emit(self, event: Event) -> None:
         self.seq += 1

@@ -33,13 +33,14 @@ class Loadout:
         return cls(config, {_SHIPPED_KEY: shipped} | {name: read[path] for name, path in paths.items()})
 
     def changed_to(self, config: Config) -> Self:
-        """The same models under the same tables with some keys changed. Only a changed `model` is read."""
-        models = dict(self.models)
+        """The same models for the same rigs, whatever the changed tables now call them."""
+        models = {key: model for key, model in self.models.items() if key == _SHIPPED_KEY}
         for old, new in zip(self.config.target, config.target, strict=True):
-            if new.model and new.model != old.model:
-                models[new.name] = read_model(Path(new.model))
-            elif old.name in self.models:
-                models[new.name] = self.models[old.name]
+            for key, model in self.models.items():
+                if key == old.name:
+                    models[new.name] = model
+                elif old.names(key) and new.id in {None, rig_id := int(key.rpartition("-")[2])}:
+                    models[new.rig_name(rig_id)] = model
         return type(self)(config, models)
 
     def model_for(self, table: Target, rig: str) -> tuple[ZoneModel | None, bool]:

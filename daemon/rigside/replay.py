@@ -1,11 +1,13 @@
 """Judges files through the same core as the daemon."""
 
+import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-from rigside.config import Config, host_and_port, with_settings
+from rigside.config import Config, host_and_port, parse_settings, with_settings
 from rigside.core import Core
 from rigside.errors import InputError
 from rigside.events import Event
@@ -14,6 +16,8 @@ from rigside.files.inputs import find_files, new_run_id, open_input
 from rigside.judges.strike.model import ZoneModel
 from rigside.judges.strike.rig import Seen
 from rigside.loadout import Loadout
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class Overrides:
         config = with_settings(self.config or recorded, self.settings)
         if self.model:
             return Loadout(config, {target.name: self.model for target in config.target})
-        if self.config or not header.models:
+        if self.config or not header.models or "model" in parse_settings(self.settings):
             return Loadout.load(config, taught=self.config is not None)
         models = {name: ZoneModel(content, f"{name} in {path}") for name, content in header.models.items()}
         return Loadout(recorded, models).changed_to(config)
@@ -46,6 +50,7 @@ class Replay:
     ) -> None:
         self._overrides, self._publish, self._collect = overrides, publish, collect
         self._core: Core | None = None
+        self._packets, self._rejected = 0, Counter[str]()
         self.path, self.header = Path(), Header("", part=-1)
         """Of the file being played."""
 
@@ -61,6 +66,7 @@ class Replay:
         self._finish()
         if troubles:
             raise troubles[0]
+        self._report_rejections()
 
     def _play_file(self, path: Path, header: Header, batches: Iterator[Batch]) -> None:
         if (header.run, header.part - 1) != (self.header.run, self.header.part):
@@ -73,6 +79,8 @@ class Replay:
             for arrival in batch.arrivals:
                 receive(route(arrival.source), arrival.time_s, arrival.data)
             core.tick(batch.tick_s)
+            if batch.last:
+                core.finish()
 
     def _start(self, seq: int) -> Core:
         loadout = self._overrides.loadout(self.path, self.header)
@@ -87,8 +95,16 @@ class Replay:
 
     def _finish(self) -> None:
         if self._core:
-            self._core.finish()
-            self._core = None
+            heartbeat, self._core = self._core.heartbeat(), None
+            self._packets += heartbeat.packets
+            self._rejected.update(heartbeat.rejected_for)
+
+    def _report_rejections(self) -> None:
+        reasons = ", ".join(f"{reason} ({count})" for reason, count in self._rejected.most_common())
+        if 0 < self._packets == self._rejected.total():
+            raise InputError(f"every packet was rejected: {reasons}")
+        if self._rejected:
+            log.warning("%d of %d packets were rejected: %s", self._rejected.total(), self._packets, reasons)
 
 
 def _route(sources: list[str], recorded: str) -> str:

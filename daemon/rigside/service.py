@@ -102,7 +102,7 @@ class _Driver:
 
     def stop(self) -> None:
         self._timer.cancel()
-        self._tick()
+        self._tick(last=True)
         self._core.finish()
 
     def _schedule(self) -> None:
@@ -114,8 +114,8 @@ class _Driver:
         if time.monotonic() - due_s < _HELD_UP_S:
             self._tick()
 
-    def _tick(self) -> None:
-        batch = Batch(self._seq, self._core.utc_offset_s, self._arrivals, time.monotonic())
+    def _tick(self, last: bool = False) -> None:
+        batch = Batch(self._seq, self._core.utc_offset_s, self._arrivals, time.monotonic(), last)
         self._arrivals = []
         if self._recorder:
             self._recorder.add(batch)

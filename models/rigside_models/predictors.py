@@ -175,13 +175,17 @@ def pair_decisions(
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
-def _mean_distance(own: Floats, examples: Floats, first: int, end: int, neighbours: int, rescale: bool) -> float:
+def _mean_distance(
+    own: Floats, examples: Floats, first: int, end: int, neighbours: int, rescale: bool
+) -> float:
     """From one class's part of a sample to its nearest examples. The last value is the part's size."""
     squares, sizes = np.zeros(end - first, np.float32), examples[-1][first:end]
     for feature in range(len(own)):
         value, size, row = own[feature], own[-1], examples[feature][first:end]
         for index in range(len(row)):
-            apart = value - row[index] * (size / (sizes[index] + np.float32(1e-9)) if rescale else np.float32(1))
+            apart = value - row[index] * (
+                size / (sizes[index] + np.float32(1e-9)) if rescale else np.float32(1)
+            )
             squares[index] += apart * apart
     # Floats that are not negative sort as their bits do, and only the integer minimum vectorises.
     keys = squares.view(np.int32)
@@ -216,7 +220,11 @@ def _weighted_votes(
     distances, votes = np.empty(len(parts)), np.zeros(len(parts), np.float32)
     neighbours, rescale, power = options[0], options[1], options[2]
     for i in range(len(parts)):
-        own, first, end = features[parts[i] : parts[i] + len(examples)], example_starts[i], example_starts[i + 1]
+        own, first, end = (
+            features[parts[i] : parts[i] + len(examples)],
+            example_starts[i],
+            example_starts[i + 1],
+        )
         distances[i] = _mean_distance(own, examples, first, end, int(neighbours), rescale > 0) ** power
     pair = 0
     for i in range(len(parts)):

@@ -20,7 +20,7 @@ def _details(event: Event) -> str:
                 else f"{event.zone} {event.zone_name or '':<12} {event.confidence:4.0%}"
             )
             flags = f"[{' '.join(event.flags)}]" if event.flags else ""
-            return f"{event.time_s:9.3f} s  {zone}  {_strength(event):<22} {flags}"
+            return f"boot {event.boot:<5} {event.time_s:9.3f} s  {zone}  {_strength(event):<22} {flags}"
         case Health():
             return f"{event.state}: {event.cause}" if event.cause else event.state
         case Heartbeat():

@@ -23,6 +23,8 @@ class Batch(msgspec.Struct, array_like=True):
     utc_offset_s: float
     arrivals: list[Arrival]
     tick_s: float
+    last: bool = False
+    """The input ended here, and the strikes in progress were judged on what they had."""
 
 
 @dataclass(frozen=True)
@@ -49,4 +51,4 @@ def with_ticks(arrivals: Iterable[Arrival], utc_offset_s: float = 0.0) -> Iterat
             tick_s = TICK_S + (tick_s if tick_s < give_up_s else arrival.time_s)
         waiting.append(arrival)
     if waiting:
-        yield Batch(0, utc_offset_s, waiting, waiting[-1].time_s)
+        yield Batch(0, utc_offset_s, waiting, waiting[-1].time_s, last=True)

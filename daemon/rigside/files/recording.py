@@ -1,6 +1,7 @@
 """Recordings: MCAP files of batches. `docs/recordings.md` describes the format."""
 
 import io
+import mmap
 import struct
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -8,8 +9,8 @@ from typing import BinaryIO, cast
 
 import msgspec
 import zstandard
-from mcap.exceptions import InvalidMagic, McapError
-from mcap.records import Attachment, Chunk, McapRecord, Message, Metadata
+from mcap.exceptions import McapError
+from mcap.records import Attachment, Chunk, DataEnd, McapRecord, Message, Metadata
 from mcap.stream_reader import StreamReader, breakup_chunk
 from mcap.writer import MCAP0_MAGIC, IndexType, Writer
 
@@ -20,6 +21,7 @@ from rigside.files.batch import Batch, Header
 FORMAT = 1
 MAGIC = MCAP0_MAGIC
 _LARGEST_RECORD = 256_000_000
+_ZSTD_FIELD, _ZSTD_FIELD_AT = b"\x04\x00\x00\x00zstd", 37  # in a chunk record
 _CONFIG, _MODELS = "config.json", "models/"
 _DAMAGE = (McapError, ValueError, struct.error, zstandard.ZstdError, msgspec.MsgspecError, OverflowError)
 
@@ -65,7 +67,7 @@ class RecordingReader:
 
     def __init__(self, path: Path, file: io.BufferedReader) -> None:
         self._path, self._file = path, file
-        self._damage: str | None = None
+        self._damaged_at: int | None = None
         self._records = self._read_records()
         self.header = self._read_header()
         self.dropped = 0
@@ -76,34 +78,45 @@ class RecordingReader:
         expected = None
         for record in self._records:
             for number, batch in self._unpack(record) if isinstance(record, Chunk) else ():
-                if expected is not None:
-                    self.dropped += (number - expected) % 2**32
-                expected = number + 1
-                yield batch
-        if self._damage:
-            raise InputError(f"{self._path} is damaged {self._damage}; the rest of it was read")
+                if expected is None or number >= expected:
+                    self.dropped += 0 if expected is None else number - expected
+                    expected = number + 1
+                    yield batch
+        if self._damaged_at is not None:
+            raise InputError(f"{self._path} is damaged near byte {self._damaged_at}; the rest of it was read")
 
     def _unpack(self, chunk: Chunk) -> list[tuple[int, Batch]]:
         try:
-            if (
-                chunk.uncompressed_size > _LARGEST_RECORD
-                or zstandard.frame_content_size(chunk.data) > _LARGEST_RECORD
-            ):
+            if max(chunk.uncompressed_size, zstandard.frame_content_size(chunk.data)) > _LARGEST_RECORD:
                 raise ValueError("a chunk is too large")
             messages = [each for each in breakup_chunk(chunk, validate_crc=True) if isinstance(each, Message)]
             return [(message.sequence, _decode_batch(message.data)) for message in messages]
         except _DAMAGE:
-            self._damage = f"before byte {self._file.tell()}"
+            self._damaged_at = self._file.tell()
             return []
 
     def _read_records(self) -> Iterator[McapRecord]:
-        try:
-            stream = cast(BinaryIO, _WholeReads(self._file))
-            yield from StreamReader(stream, emit_chunks=True, record_size_limit=_LARGEST_RECORD).records
-        except EOFError:
-            pass
-        except (InvalidMagic, *_DAMAGE):
-            self._damage = f"from byte {self._file.tell()} on"
+        """Where the framing breaks, go on from the next chunk. A file that merely ends has none."""
+        stream, start = cast(BinaryIO, _WholeReads(self._file)), 0
+        while True:
+            good_from = good_to = self._file.seek(start)
+            try:
+                reader = StreamReader(stream, start > 0, emit_chunks=True, record_size_limit=_LARGEST_RECORD)
+                for record in reader.records:
+                    if isinstance(record, DataEnd):
+                        break  # only the index follows
+                    good_from, good_to = good_to, self._file.tell()
+                    yield record
+                return
+            except (EOFError, *_DAMAGE) as error:
+                ended = isinstance(error, EOFError)
+            if not good_to:
+                return
+            with mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                if not ended or content[-len(MAGIC) :] == MAGIC or _next_chunk(content, good_to) > 0:
+                    self._damaged_at = good_to
+                if (start := _next_chunk(content, good_from)) < 0:
+                    return
 
     def _read_header(self) -> Header:
         attachments: dict[str, bytes] = {}
@@ -113,6 +126,8 @@ class RecordingReader:
             elif isinstance(record, Metadata) and record.name == "rigside":
                 return self._parse_header(record.metadata, attachments)
             elif isinstance(record, Chunk | Message):
+                if self._damaged_at is not None:
+                    raise InputError(f"{self._path} has a damaged header")
                 raise InputError(f"{self._path} is an MCAP file, but rigside did not record it")
         return Header(run="")
 
@@ -131,6 +146,11 @@ class RecordingReader:
             return Header(facts["run"], int(facts["part"]), facts["simulated"] == "1", config, models)
         except (KeyError, *_DAMAGE) as error:
             raise InputError(f"{self._path} has a damaged header ({error})") from None
+
+
+def _next_chunk(content: mmap.mmap, after: int) -> int:
+    """Where the first chunk that starts after this byte does, or a negative number."""
+    return content.find(_ZSTD_FIELD, after + 1 + _ZSTD_FIELD_AT) - _ZSTD_FIELD_AT
 
 
 class _WholeReads:

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 import threading
 import time
 from collections import deque
@@ -15,11 +14,11 @@ from typing import BinaryIO
 from rigside.errors import InputError
 from rigside.files.batch import Batch, Header
 from rigside.files.recording import RecordingWriter, encode_batch
+from rigside.files.retention import prune
 
 _MOST_QUEUED_BYTES = 32_000_000
 _LARGEST_FILE_BYTES, _LONGEST_FILE_S = 100_000_000, 3600
 _WRITE_EVERY_S = 0.5
-_OWN_NAME = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]+-\d{4,}\.mcap")
 log = logging.getLogger(__name__)
 
 
@@ -83,6 +82,8 @@ class Recorder:
         self._taken_bytes += sum(len(encoded) for *_, encoded in taken)
 
     def _write(self, batches: list[tuple[int, float, bytes]]) -> None:
+        if self._open and not os.fstat(self._open[0].fileno()).st_nlink:
+            self._close_file()  # somebody deleted it
         unsynced_bytes = 0
         for batch in batches:
             file, writer = self._open or self._open_next()
@@ -95,7 +96,7 @@ class Recorder:
                 os.fdatasync(file.fileno())
                 if self._failing:
                     self._failing = False
-                    log.info("recording again")
+                    log.info("recording again; %d batches have been dropped in all", self.dropped)
                 if file.tell() - self._header_bytes > self._file_bytes or time.monotonic() > self._rotate_s:
                     self._close_file()
 
@@ -123,24 +124,3 @@ class Recorder:
             # Everything but the index is on disk already, and rigside reads a file without one.
             with suppress(OSError), file:
                 writer.finish()
-
-
-def prune(folder: Path, keep_bytes: int) -> None:
-    """Delete the oldest raw recordings beyond the budget. Labelled ones neither go nor count."""
-    tables = [
-        path
-        for path in folder.iterdir()
-        if path.suffix.lower() in {".csv", ".tsv", ".txt"} and path.is_file()
-    ]
-    # Dropping zero bytes finds a name in UTF-16 too.
-    mentioned = b" ".join(os.fsencode(path.name) + path.read_bytes().replace(b"\0", b"") for path in tables)
-    raw = [
-        path
-        for path in folder.iterdir()
-        if _OWN_NAME.fullmatch(path.name) and path.stem.encode() not in mentioned
-    ]
-    for path in sorted(raw, key=lambda path: (path.stat().st_mtime, path.name), reverse=True):
-        keep_bytes -= path.stat().st_size
-        if keep_bytes < 0:
-            path.unlink(missing_ok=True)
-            log.info("deleted %s to stay within the recording budget", path.name)

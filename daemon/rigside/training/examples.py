@@ -12,6 +12,7 @@ from rigside.config import DEFAULT_SOURCE, Config
 from rigside.core import Core
 from rigside.errors import InputError
 from rigside.files.inputs import find_files, labels_beside
+from rigside.files.retention import keep
 from rigside.judges.strike.detector import Samples
 from rigside.judges.strike.features import FEATURES
 from rigside.judges.strike.rig import Seen
@@ -31,6 +32,7 @@ class Examples:
     unlabelled: int
     """Strikes with no label."""
     trained_on: str
+    files: set[Path]
 
     @classmethod
     def pair(cls, labels: Sequence[Label], found: Sequence[Found], within_s: float = FURTHEST_S) -> Self:
@@ -44,6 +46,7 @@ class Examples:
             missed=len(labels) - len(pairs),
             unlabelled=len(found) - len(pairs),
             trained_on=" and ".join(sorted(origins, reverse=True)),
+            files={each.file for _, each in pairs},
         )
 
     @property
@@ -88,6 +91,9 @@ def from_files(paths: Iterable[Path], labels_path: Path | None, overrides: Overr
             f"no label is within {FURTHEST_S} s of a strike of its file, rig and boot. The recordings hold"
             f" {strikes}; `rigside replay` prints their times"
         )
+    if labels_path:
+        for file in examples.files:
+            keep(file, labels_path)
     return examples
 
 

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ from rigside.errors import InputError
 _LARGEST_BYTES = 50_000_000
 _HEADER_WITHIN_ROWS = 50
 _BLANKS = {"", "na", "n/a", "nan", "null", "none", "-"}
+_COMMENT = re.compile(r"#(?![A-Z0/]+[!?]$|N/A$|#+$)")  # but not a spreadsheet's #VALUE!
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}")
 
 
@@ -42,19 +44,14 @@ class Row:
         return None if number is None else int(number)
 
     def number(self, column: str) -> float | None:
-        """A lone comma or point marks decimals, unless the column's other numbers use the other for that."""
+        """A lone comma or point marks decimals, unless the column's other numbers cast doubt on that."""
         if (cell := self.text(column)) is None:
             return None
-        digits = re.sub(r"[\s']", "", cell).replace("\N{MINUS SIGN}", "-")
-        marks = self.decimal_marks[column]
+        digits = re.sub(r"(?<=\d)[ '](?=\d{3})", "", cell).replace("\N{MINUS SIGN}", "-")
         if "," in digits and "." in digits:
             digits = digits.replace(min(",.", key=digits.rindex), "")
-        elif (grouped := _GROUPED.fullmatch(digits)) and marks - {grouped[1]}:
-            if grouped[1] in marks:
-                raise self.error(
-                    f"{column} is {cell!r}, where {grouped[1]!r} could mark decimals or thousands"
-                )
-            digits = digits.replace(grouped[1], "")
+        elif (grouped := _GROUPED.fullmatch(digits)) and self.decimal_marks[column] - {grouped[1]}:
+            raise self.error(f"{column} is {cell!r}, where {grouped[1]!r} could mark decimals or thousands")
         try:
             if math.isfinite(number := float(digits.replace(",", "."))):
                 return number
@@ -70,32 +67,39 @@ def read_table(path: Path, required: tuple[str, ...]) -> list[Row]:
     """The rows below the first line that names every required column."""
     if path.stat().st_size > _LARGEST_BYTES:
         raise InputError(f"{path}: a table may be {_LARGEST_BYTES // 10**6} MB at most")
-    text = str(from_bytes(path.read_bytes()).best() or "")
+    text = unicodedata.normalize("NFKC", str(from_bytes(path.read_bytes()).best() or ""))
+    lines = io.StringIO(text, newline=None).readlines()
     for separator in ",;\t| ":
-        lines = _lines(path, text, separator)
-        for _, (_, cells) in zip(range(_HEADER_WITHIN_ROWS), lines, strict=False):
-            if set(required) <= set(header := [plain_name(cell) for cell in cells]):
-                return _rows(path, header, list(lines))
+        for number, line in enumerate(lines[:_HEADER_WITHIN_ROWS], 1):
+            header = [
+                plain_name(cell)
+                for cell in next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True))
+            ]
+            if set(required) <= set(header):
+                return _rows(path, header, _split(path, lines, number, separator))
     raise InputError(f"{path}: found no header row with the columns {' and '.join(required)}; save it as CSV")
 
 
-def _lines(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+def _split(path: Path, lines: list[str], after: int, separator: str) -> Iterator[tuple[int, list[str]]]:
+    # Strictly, or a quote left open would swallow the rows below it.
+    reader = csv.reader(lines[after:], delimiter=separator, skipinitialspace=True, strict=True)
+    number = after + 1
     try:
         for cells in reader:
             if any(stripped := [cell.strip() for cell in cells]):
-                yield reader.line_num, stripped
+                yield number, stripped
+            number = after + reader.line_num + 1
     except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}") from None
+        raise InputError(f"{path}, line {number}: check its quotes ({error})") from None
 
 
-def _rows(path: Path, header: list[str], lines: list[tuple[int, list[str]]]) -> list[Row]:
+def _rows(path: Path, header: list[str], lines: Iterator[tuple[int, list[str]]]) -> list[Row]:
     if repeated := [name for name in header if name and header.count(name) > 1]:
         raise InputError(f"{path}: there are two columns named {repeated[0]}")
     marks: dict[str, set[str]] = {name: set() for name in header}
     rows = []
     for number, cells in lines:
-        if cells[0].startswith("#") or [plain_name(cell) for cell in cells] == header:
+        if _COMMENT.match(cells[0]) or [plain_name(cell) for cell in cells] == header:
             continue
         row = Row(f"{path}, line {number}", dict(zip(header, cells, strict=False)), marks)
         if any(cells[len(header) :]):

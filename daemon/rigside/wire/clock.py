@@ -1,9 +1,10 @@
 """Maps a source's own clock to the host's, from when its packets arrive."""
 
 from collections import deque
+from itertools import islice
 from statistics import median
 
-_REMEMBERED_S = 60
+_REMEMBERED_S, _ANCHORED_S = 60, 4
 
 
 class SourceClock:
@@ -11,7 +12,7 @@ class SourceClock:
 
     def __init__(self) -> None:
         self._quickest: deque[tuple[float, float]] = deque(maxlen=_REMEMBERED_S)
-        self._pace = 1.0
+        self.pace = 1.0
         """Host seconds per source second."""
         self._second_began_s = float("-inf")
 
@@ -24,15 +25,18 @@ class SourceClock:
             self._quickest[-1] = source_s, arrival_s
 
     def host_s(self, source_s: float) -> float:
-        recent = range(-min(len(self._quickest), 4), 0)
-        return min([self._along(self._quickest[index], source_s) for index in recent])
+        recent = islice(reversed(self._quickest), _ANCHORED_S)
+        # From before a silence, an anchor says nothing: the source's clock may have stood still.
+        since_s = self._second_began_s - _ANCHORED_S
+        return min([self._along(anchor, source_s) for anchor in recent if anchor[1] > since_s])
 
     def _along(self, anchor: tuple[float, float], source_s: float) -> float:
-        return anchor[1] + self._pace * (source_s - anchor[0])
+        return anchor[1] + self.pace * (source_s - anchor[0])
 
     def _fit_pace(self) -> None:
         points = list(self._quickest)
-        pairs = zip(points, points[len(points) // 2 :], strict=False)
+        # Short pairs, so that most lie to one side of any jump.
+        pairs = zip(points, points[1 + len(points) // 8 :], strict=False)
         paces = [(late[1] - early[1]) / (late[0] - early[0]) for early, late in pairs if late[0] > early[0]]
         if paces:
-            self._pace = median(paces)
+            self.pace = median(paces)

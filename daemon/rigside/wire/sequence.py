@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import sub
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,8 @@ _PATIENCE_PACKETS, _PATIENCE_S = 4, 0.025
 _STALL_S = 0.5
 # No network delays a packet this long. A counter further back than this has started again.
 _OLDEST_S = 5.0
+# A packet this far from where the stream goes on was not merely reordered.
+_ASTRAY_S = 1.0
 
 
 @dataclass
@@ -23,6 +26,15 @@ class LinkCounts:
     """Packets that never came, taking each to be as long as the one after its hole."""
     late: int = 0
     """Copies, and packets whose hole had been given up."""
+    rival: int = 0
+    """Packets that seem to come from another board."""
+    overlapping: int = 0
+    """Packets that repeat some frames."""
+    holes: int = 0
+    lost_frames: int = 0
+
+    def __sub__(self, earlier: "LinkCounts") -> "LinkCounts":
+        return LinkCounts(*map(sub, vars(self).values(), vars(earlier).values()))
 
 
 class Sequencer:
@@ -50,7 +62,7 @@ class Sequencer:
     def offer(self, packet: Packet, now_s: float) -> bool:
         """Take a packet. False means that it belongs to no later part of this stream, but to a new one."""
         first = self.next + (packet.counter - self.next + _WRAP // 2) % _WRAP - _WRAP // 2
-        end = first + packet.frames
+        end, self._packet_frames = first + packet.frames, packet.frames
         if first == self.next and self.started and not self._held:
             self.next, self.newest, self.advanced_s = end, end - 1, now_s
             self._deliver(packet.counts, first)
@@ -64,7 +76,6 @@ class Sequencer:
             if self._held[first].frames >= packet.frames:
                 return True
         self._held[first] = packet
-        self._packet_frames = packet.frames
         self.newest, self.advanced_s = max(self.newest, end - 1), now_s
         self._release(patient=True)
         return True
@@ -77,19 +88,18 @@ class Sequencer:
         self._release(patient=False)
 
     def _drop_late(self, first: int, end: int, now_s: float) -> bool:
-        self._late_in_a_row = self._late_in_a_row + 1 if first == self._late_end else 1
-        self._late_end = end
-        far_back = self.next - first > _OLDEST_S * self._rate_hz
-        if self._late_in_a_row > 1 and (
-            self.has_stalled(now_s) or (far_back and now_s - self.advanced_s > 0.05)
-        ):
+        follows_on, self._late_end = first <= self._late_end < end, end
+        behind_s = (self.next - end) / self._rate_hz
+        # Less far back it may be a resend, until the stream has stood still for too long.
+        if follows_on and self.has_stalled(now_s) and max(behind_s, now_s - self.advanced_s) > _OLDEST_S:
             return False
         self._counts.late += 1
+        self._counts.rival += follows_on and behind_s > _OLDEST_S
         return True
 
     def _forget_strays(self) -> None:
         """The stream goes on where it was, so packets from far ahead were no sign of a hole."""
-        reach = self.next + _OLDEST_S * self._rate_hz
+        reach = self.next + _ASTRAY_S * self._rate_hz + _PATIENCE_PACKETS * self._packet_frames
         if self.newest > reach:
             self._held = {first: packet for first, packet in self._held.items() if first < reach}
             self.newest = max((first + each.frames - 1 for first, each in self._held.items()), default=0)
@@ -106,9 +116,12 @@ class Sequencer:
                     self._start(first)
                     continue
                 self._counts.lost += -((self.next - first) // packet.frames)
+                self._counts.lost_frames += first - self.next
+                self._counts.holes += 1
                 self.next = first
             del self._held[first]
             if (repeated := self.next - first) < packet.frames:
+                self._counts.overlapping += repeated > 0
                 self.next = first + packet.frames
                 self._deliver(packet.counts[3 * self._sensors * repeated :], first + repeated)
 

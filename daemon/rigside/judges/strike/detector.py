@@ -282,7 +282,7 @@ def _look_back(state: Any, trace: Records, frame: int) -> float:
 def _due(state: Any, ring: Samples, trace: Records) -> int:
     last = state["frame"] - 1
     if last >= state["contact_at"]:
-        state["onset"] = _onset(state, ring, trace)
+        state["onset"] = max(_onset(state, ring, trace), state["onset"] + 1)
         state["armed_at"] = _first_peak(state, trace) + _frames(state, WINDOW_S)
         state["close_at"] = min(state["armed_at"], state["close_at"])
         state["early_at"] = min(int(state["onset"]) + _frames(state, EARLY_S) + 1, state["close_at"])

@@ -152,7 +152,7 @@ class StrikeJudge:
     def _is_at_rail(self, reading: float) -> bool:
         while len(self._rails) > 1 and reading > 1.005 * self._rails[0]:
             del self._rails[0]
-        return reading >= 0.98 * self._rails[0]
+        return reading >= 0.975 * self._rails[0]
 
 
 def _rails(counts_per_g: int) -> list[float]:

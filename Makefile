@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# The compiled code checks no bounds unless asked, and the tests ask. They keep that build apart.
+CHECKED := NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.venv/checked-cache
+
+.PHONY: demo test lint bench model constraints
+
+demo: .venv/.plain
+	$(BIN)/rigside demo --seconds 12
+
+test: .venv/.dev
+	$(CHECKED) $(BIN)/pytest -n auto
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.bench
+	$(BIN)/python benchmarks/accuracy.py
+	$(BIN)/python benchmarks/prediction.py
+	$(BIN)/python benchmarks/throughput.py
+	$(BIN)/python benchmarks/latency.py
+
+model: .venv/.plain
+	$(BIN)/python -m rigside.training.shipped models/rigside_models/pretrained/strike.npz
+
+constraints: .venv/.dev
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --upgrade --output-file constraints.txt
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.plain: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/.dev .venv/.bench: .venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
+	touch $@ .venv/.plain

@@ -1,0 +1,111 @@
+"""`train` and `evaluate`, as a researcher runs them."""
+
+import json
+
+import pytest
+
+from helpers import of_kind, replayed, rigside
+from rigside.config import Config, with_settings
+from rigside.judges.strike.model import ZoneModel
+from rigside.loadout import Loadout, read_model
+from rigside.training import shipped
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("training")
+    for name, seed, session, seconds in ("taught", 100, 0, 120), ("later", 100, 1, 90), ("other", 101, 0, 30):
+        how = ["--seed", seed, "--session", session, "--seconds", seconds, "--pause", 0.5, "--batch", 20]
+        rigside("sim", "target", "--out", folder / f"{name}.mcap", *how)
+    rigside("train", "strike", folder / "taught.mcap", "--out", folder / "default.npz")
+    return folder
+
+
+def evaluated(*arguments):
+    return json.loads(rigside("evaluate", "strike", *arguments, "--json").stdout)
+
+
+def test_the_default_beats_the_paper_on_a_later_recording(folder):
+    rigside("train", "strike", folder / "taught.mcap", "--method", "paper", "--out", folder / "paper.npz")
+    default, paper = (
+        evaluated(folder / "later.mcap", "--model", folder / name) for name in ("default.npz", "paper.npz")
+    )
+    assert default["accuracy"] > paper["accuracy"] > 0.65
+    assert default["accuracy"] > 0.88
+    assert sum(map(sum, default["confusion"])) == default["found"] >= 0.97 * default["labels"]
+
+
+def test_a_model_is_untaught_on_any_rig_but_its_own(folder):
+    own, other = (
+        of_kind("strike", replayed(folder / name, "--set", f"model={folder / 'default.npz'}"))
+        for name in ("later.mcap", "other.mcap")
+    )
+    assert not any("untaught" in each.flags for each in own)
+    assert all("untaught" in each.flags for each in other)
+    assert (own[0].model.name, own[0].model.trained_on) == ("default", "simulation")
+
+
+def test_the_model_kept_for_a_rig_is_used_unasked(folder, tmp_path):
+    (tmp_path / "models").mkdir()
+    (tmp_path / "models" / "dummy-1.npz").write_bytes((folder / "default.npz").read_bytes())
+    (tmp_path / "rigside.toml").write_text('data_dir = "."')
+    assert evaluated(folder / "later.mcap", "--config", tmp_path / "rigside.toml")["models"] == ["default"]
+    assert evaluated(folder / "later.mcap")["models"] == ["shipped"]
+
+
+def test_a_recorded_model_follows_its_rig_through_a_renaming(folder):
+    model = read_model(folder / "default.npz")
+    recorded = Loadout(Config(), {"dummy-1": model})
+    for setting, rig in ("id=1", "dummy"), ("name=bob", "bob-1"):
+        changed = recorded.changed_to(with_settings(Config(), [setting]))
+        assert changed.model_for(changed.config.target[0], rig) == (model, True)
+
+
+def test_several_rigs_get_the_method_that_ignores_mounting_and_the_old_model_is_kept(folder, tmp_path):
+    (out := tmp_path / "all.npz").write_bytes(b"earlier")
+    rigside("train", "strike", folder, "--out", out)
+    assert read_model(out).about.method == "energy"
+    assert (tmp_path / "all.npz.previous").read_bytes() == b"earlier"
+
+
+def test_the_papers_protocol_compares_its_three_classifiers(folder):
+    result = evaluated(folder / "other.mcap", "--protocol", "paper")
+    assert list(result["methods"]) == ["libsvm", "weighted", "weighted_rescaled"]
+    assert all(0.3 < accuracy < 1 for accuracy in result["methods"].values())
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        (lambda rows: ["9000,1"], "no label is within"),
+        (lambda rows: [row for row in rows if row.split(",")[1] == "4"], "two zones"),
+        (lambda rows: rows[:12], "each zone needs 3"),
+    ],
+)
+def test_labels_that_cannot_teach_say_why(folder, tmp_path, change, named):
+    header, *rows = (folder / "other.labels.csv").read_text().splitlines()
+    (tmp_path / "few.csv").write_text("\n".join([header, *change(rows)]))
+    command = [
+        "train",
+        "strike",
+        folder / "other.mcap",
+        "--labels",
+        tmp_path / "few.csv",
+        "--out",
+        tmp_path / "x.npz",
+    ]
+    assert named in rigside(*command, fails=True).stderr
+    assert not (tmp_path / "x.npz").exists()
+
+
+def test_a_file_that_is_no_model_is_named(folder):
+    result = rigside(
+        "evaluate", "strike", folder / "other.mcap", "--model", folder / "other.mcap", fails=True
+    )
+    assert "other.mcap is not a usable model" in result.stderr
+
+
+def test_the_shipped_model_can_be_built_again():
+    about = ZoneModel(shipped.build(dummies=12), "the rebuilt model").about
+    assert (about.name, about.trained_on) == ("shipped", "simulation")
+    assert about.scores["held_out_strike_accuracy"] > 0.3
