@@ -27,7 +27,7 @@ def packet(version=1, sensors=1, rate_hz=400, counts_per_g=1333, samples=bytes(6
 def test_fields_lie_where_the_format_says():
     decoded = decode(sealed(bytes.fromhex("5253 01 01 0201 0403 08070605 9001 3505 0100 feff 0080")))
     assert (decoded.rig, decoded.stream, decoded.counter) == (0x102, (0x304, 1, 400, 1333), 0x05060708)
-    assert decoded.counts.tolist() == [1, -2, -32768]
+    assert struct.unpack("<3h", decoded.words) == (1, -2, -32768)
 
 
 @given(FRAMES, U16, U16, st.integers(0, 2**32 - 1))
@@ -37,7 +37,7 @@ def test_what_the_simulator_encodes_is_decoded(frames, rig, boot, counter):
     )
     assert (decoded.rig, decoded.counter, decoded.frames) == (rig, counter, len(frames))
     assert decoded.stream == (boot, frames.shape[1], 200, 512)
-    assert np.array_equal(decoded.counts, frames.ravel())
+    assert np.array_equal(np.frombuffer(decoded.words, "<i2"), frames.ravel())
 
 
 @given(FRAMES, st.data())
@@ -53,7 +53,7 @@ def test_any_flipped_bit_or_cut_is_refused(frames, data):
 def test_junk_with_a_good_crc_is_refused_or_whole(junk):
     with suppress(BadPacket):
         decoded = decode(sealed(b"RS\x01" + junk))
-        assert len(decoded.counts) == decoded.frames * decoded.stream[1] * 3 > 0
+        assert len(decoded.words) == decoded.frames * decoded.stream[1] * 6 > 0
 
 
 @pytest.mark.parametrize(

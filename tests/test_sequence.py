@@ -9,8 +9,9 @@ from rigside.wire.target import Packet
 
 
 def packet(number, frames=1):
-    """Each frame's counts are its own number."""
-    return Packet(1, (1, 1, 400, 1333), number % 2**32, frames, np.arange(number, number + frames).repeat(3))
+    """Each frame holds its own number."""
+    words = b"".join((each % 2**32).to_bytes(6) for each in range(number, number + frames))
+    return Packet(1, (1, 1, 400, 1333), number % 2**32, frames, words)
 
 
 class Stream:
@@ -19,9 +20,9 @@ class Stream:
         self.sequencer = Sequencer(packets[0], self.counts, self.take)
         self.offer(*packets)
 
-    def take(self, counts, first):
-        assert counts[0] % 2**32 == first % 2**32
-        self.frames += range(first, first + len(counts) // 3)
+    def take(self, words, first):
+        assert int.from_bytes(words[:6]) == first % 2**32
+        self.frames += range(first, first + len(words) // 6)
 
     def offer(self, *packets, at_s=0.0):
         return [self.sequencer.offer(each, at_s) for each in packets]

@@ -63,7 +63,7 @@ def test_a_recorded_model_follows_its_rig_through_a_renaming(folder):
 
 def test_several_rigs_get_the_method_that_ignores_mounting_and_the_old_model_is_kept(folder, tmp_path):
     (out := tmp_path / "all.npz").write_bytes(b"earlier")
-    rigside("train", "strike", folder, "--out", out)
+    assert "Model shipped placed" in rigside("train", "strike", folder, "--out", out).stdout
     assert read_model(out).about.method == "energy"
     assert (tmp_path / "all.npz.previous").read_bytes() == b"earlier"
 

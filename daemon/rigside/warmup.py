@@ -24,8 +24,7 @@ def warm_up(loadout: Loadout) -> None:
             newest_frame=lambda: 0,
             to_utc=lambda time_s: datetime.fromtimestamp(time_s, UTC),
         )
-        # Read-only, as a packet's are: a writable array would compile another copy of the detector.
-        judge.feed(np.frombuffer(frames.tobytes() * _REPEATS, "<i2"), 0)
+        judge.feed(frames.tobytes() * _REPEATS, 0)
 
 
 def _encode(event: events.Event) -> None:

@@ -42,7 +42,7 @@ def train(
 ) -> None:
     """Fit a zone model to labelled recordings."""
     from rigside.judges.strike.model import ZoneModel
-    from rigside.training import fitting
+    from rigside.training import fitting, scoring
     from rigside.training.examples import from_files
     from rigside_models.modelfile import save
 
@@ -58,6 +58,10 @@ def train(
         f"Method {model.about.method} placed {scores['held_out_accuracy']:.1%} of"
         f" {scores['held_out']} held-out strikes in the right zone."
     )
+    # Few strikes can teach less than the shipped model knows already.
+    if all(each.strike.zone and "untaught" in each.strike.flags for each in examples.seen):
+        before = scoring.score(examples)
+        click.echo(f"Model {', '.join(before['models'])} placed {before['accuracy']:.1%} of them all.")
     click.echo(f"Wrote {out}, fitted to all {scores['strikes']}.")
 
 

@@ -1,7 +1,6 @@
 """Maps a source's own clock to the host's, from when its packets arrive."""
 
 from collections import deque
-from itertools import islice
 from statistics import median
 
 _REMEMBERED_S, _ANCHORED_S = 60, 4
@@ -14,21 +13,25 @@ class SourceClock:
         self._quickest: deque[tuple[float, float]] = deque(maxlen=_REMEMBERED_S)
         self.pace = 1.0
         """Host seconds per source second."""
+        self._anchor = 0.0, 0.0
         self._second_began_s = float("-inf")
 
     def observe(self, source_s: float, arrival_s: float) -> None:
+        point = source_s, arrival_s
         if arrival_s >= self._second_began_s + 1:
             self._second_began_s = arrival_s
             self._fit_pace()
-            self._quickest.append((source_s, arrival_s))
+            self._quickest.append(point)
+            # An older anchor says little: the source's clock may have stood still since.
+            recent = [each for each in self._quickest if each[1] > arrival_s - _ANCHORED_S]
+            self._anchor = min(recent, key=lambda anchor: self._along(anchor, source_s))
         elif arrival_s < self._along(self._quickest[-1], source_s):
-            self._quickest[-1] = source_s, arrival_s
+            self._quickest[-1] = point
+            if arrival_s < self.host_s(source_s):
+                self._anchor = point
 
     def host_s(self, source_s: float) -> float:
-        recent = islice(reversed(self._quickest), _ANCHORED_S)
-        # From before a silence, an anchor says nothing: the source's clock may have stood still.
-        since_s = self._second_began_s - _ANCHORED_S
-        return min([self._along(anchor, source_s) for anchor in recent if anchor[1] > since_s])
+        return self._along(self._anchor, source_s)
 
     def _along(self, anchor: tuple[float, float], source_s: float) -> float:
         return anchor[1] + self.pace * (source_s - anchor[0])

@@ -4,9 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from operator import sub
 
-import numpy as np
-from numpy.typing import NDArray
-
 from rigside.wire.target import Packet
 
 _WRAP = 2**32
@@ -40,9 +37,7 @@ class LinkCounts:
 class Sequencer:
     """Calls `deliver` with each run of new frames and the number of its first. Only a hole waits."""
 
-    def __init__(
-        self, first: Packet, counts: LinkCounts, deliver: Callable[[NDArray[np.int16], int], None]
-    ) -> None:
+    def __init__(self, first: Packet, counts: LinkCounts, deliver: Callable[[bytes, int], None]) -> None:
         _, self._sensors, self._rate_hz, _ = first.stream
         self._counts = counts
         self._deliver = deliver
@@ -61,11 +56,12 @@ class Sequencer:
 
     def offer(self, packet: Packet, now_s: float) -> bool:
         """Take a packet. False means that it belongs to no later part of this stream, but to a new one."""
-        first = self.next + (packet.counter - self.next + _WRAP // 2) % _WRAP - _WRAP // 2
+        if (first := packet.counter) != self.next:
+            first = self.next + (first - self.next + _WRAP // 2) % _WRAP - _WRAP // 2
         end, self._packet_frames = first + packet.frames, packet.frames
         if first == self.next and self.started and not self._held:
             self.next, self.newest, self.advanced_s = end, end - 1, now_s
-            self._deliver(packet.counts, first)
+            self._deliver(packet.words, first)
             return True
         if self.started and end <= self.next:
             return self._drop_late(first, end, now_s)
@@ -123,7 +119,7 @@ class Sequencer:
             if (repeated := self.next - first) < packet.frames:
                 self._counts.overlapping += repeated > 0
                 self.next = first + packet.frames
-                self._deliver(packet.counts[3 * self._sensors * repeated :], first + repeated)
+                self._deliver(packet.words[6 * self._sensors * repeated :], first + repeated)
 
     def _start(self, first: int) -> None:
         shift = first % _WRAP - first

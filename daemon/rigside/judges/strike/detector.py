@@ -4,10 +4,12 @@ Frames are numbered from 0 at the start of the stream. The rings hold the latest
 modulo their length. Compiled functions call none in other files, whose edits numba's cache would miss.
 """
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
-from numba import njit
+from numba import njit, typeof
 from numpy.typing import NDArray
 
 Records = NDArray[np.void]
@@ -69,12 +71,12 @@ def new_detector(sensors: int, rate_hz: float, counts_per_g: float) -> tuple[Rec
 
 
 @njit(cache=True)
-def advance(states: Records, ring: Samples, trace: Records, counts: NDArray[Any], first: int) -> int:
+def advance(states: Records, ring: Samples, trace: Records, words: bytes, first: int) -> int:
     """Take in the frames that start at number `first`, up to the next stage of a strike.
 
     Call again with the same frames until it returns NOTHING. Frames skipped before `first` are a gap.
     """
-    state, channels = states[0], ring.shape[1]
+    state, channels, counts = states[0], ring.shape[1], np.frombuffer(words, np.int16)
     end = first + len(counts) // channels
     while True:
         stage = _due(state, ring, trace) if state["phase"] == STRIKE else NOTHING
@@ -93,6 +95,12 @@ def advance(states: Records, ring: Samples, trace: Records, counts: NDArray[Any]
         _measure(state, ring, trace)
         _step(state, ring, trace)
         state["frame"] = frame + 1
+
+
+@cache
+def compiled_advance() -> Callable[[Records, Samples, Records, bytes, int], int]:
+    """`advance` without numba's check of its arguments' types, which costs more than a frame's work."""
+    return advance.compile(tuple(map(typeof, (*new_detector(1, 400, 1), b"", 0))))
 
 
 def cut_short(states: Records) -> None:

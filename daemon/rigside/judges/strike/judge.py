@@ -4,9 +4,6 @@ from collections import deque
 from collections.abc import Callable
 from datetime import datetime
 
-import numpy as np
-from numpy.typing import NDArray
-
 from rigside.events import Contact, Event, ModelCredit, Strike, ZoneJudgment
 from rigside.judges.strike import detector
 from rigside.judges.strike.features import Window, measure
@@ -14,7 +11,6 @@ from rigside.judges.strike.model import ZoneModel
 
 UNSURE_BELOW = 0.6
 _NO_MODEL = ModelCredit()
-_NO_FRAMES = np.frombuffer(b"", "<i2")
 _NEAR_GAP_S = 0.015
 _WORD = 32768
 
@@ -33,10 +29,11 @@ class StrikeJudge:
     ) -> None:
         self._rig = rig
         self._boot, sensors, rate_hz, self._counts_per_g = stream
-        self._rate_hz, self._channels = float(rate_hz), 3 * sensors
+        self._rate_hz, self._frame_bytes = float(rate_hz), 6 * sensors
         self._model = model if model and model.details.sensors == sensors else None
         self._emit, self._newest_frame, self._to_utc, self._collect = emit, newest_frame, to_utc, collect
         self._state, self._ring, self._trace = detector.new_detector(sensors, rate_hz, self._counts_per_g)
+        self._advance = detector.compiled_advance()
         self._stages = {
             detector.CONTACT: self._touch,
             detector.EARLY: self._prepare,
@@ -55,14 +52,14 @@ class StrikeJudge:
         """Where the readings end, as far as they have shown it."""
         return self._rails[0] / self._counts_per_g
 
-    def feed(self, counts: NDArray[np.int16], first: int) -> None:
+    def feed(self, words: bytes, first: int) -> None:
         """Take the frames from number `first` on. Any that were skipped are a gap."""
         if self._origin is None:
             self._origin = self._next = first
         if first != self._next:
             self._gap_end = first
-        self._next = first + len(counts) // self._channels
-        while stage := detector.advance(self._state, self._ring, self._trace, counts, first - self._origin):
+        self._next = first + len(words) // self._frame_bytes
+        while stage := self._advance(self._state, self._ring, self._trace, words, first - self._origin):
             self._stages[stage]()
 
     def cut_short(self) -> None:
@@ -70,7 +67,7 @@ class StrikeJudge:
         if self._origin is not None:
             detector.cut_short(self._state)
             self._cut_short = True
-            self.feed(_NO_FRAMES, self._next)
+            self.feed(b"", self._next)
             self._cut_short = False
 
     def _window(self) -> Window:
