@@ -29,8 +29,7 @@ def judge(datagrams, loadout=SHIPPED):
     for batch in with_ticks(Arrival(DEFAULT_SOURCE, *datagram) for datagram in datagrams):
         for arrival in batch.arrivals:
             core.receive(arrival.source, arrival.time_s, arrival.data)
-        core.tick(batch.tick_s)
-    core.finish()
+        core.tick(batch.tick_s, batch.last)
     return published
 
 

@@ -56,7 +56,7 @@ class Core:
             self._rejected[str(reason)] += 1
             self._rejected_s[source] = now_s
 
-    def tick(self, now_s: float) -> None:
+    def tick(self, now_s: float, last: bool = False) -> None:
         """Let time pass. Call it about twenty times a second."""
         self._now_s = now_s
         for rig in self._all_rigs():
@@ -64,6 +64,8 @@ class Core:
         if int(now_s) != self._second:
             self._second = int(now_s)
             self._review(now_s)
+        if last:
+            self.finish()
 
     def finish(self) -> None:
         """The input has ended: judge the strikes in progress."""

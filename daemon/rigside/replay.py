@@ -78,9 +78,7 @@ class Replay:
             receive, route = core.receive, self._route
             for arrival in batch.arrivals:
                 receive(route(arrival.source), arrival.time_s, arrival.data)
-            core.tick(batch.tick_s)
-            if batch.last:
-                core.finish()
+            core.tick(batch.tick_s, batch.last)
 
     def _start(self, seq: int) -> Core:
         loadout = self._overrides.loadout(self.path, self.header)

@@ -103,7 +103,6 @@ class _Driver:
     def stop(self) -> None:
         self._timer.cancel()
         self._tick(last=True)
-        self._core.finish()
 
     def _schedule(self) -> None:
         self._timer = asyncio.get_running_loop().call_later(TICK_S, self._on_timer, time.monotonic() + TICK_S)
@@ -119,7 +118,7 @@ class _Driver:
         self._arrivals = []
         if self._recorder:
             self._recorder.add(batch)
-        self._core.tick(batch.tick_s)
+        self._core.tick(batch.tick_s, last)
         self._seq, self._core.utc_offset_s = self._core.seq, time.time() - time.monotonic()
 
     def _publish(self, event: Event) -> None:
