@@ -19,7 +19,7 @@ lint: .venv/.dev
 
 bench: .venv/.bench
 	$(BIN)/python benchmarks/accuracy.py
-	$(BIN)/python benchmarks/prediction.py
+	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/prediction.py
 	$(BIN)/python benchmarks/throughput.py
 	$(BIN)/python benchmarks/latency.py
 

@@ -91,10 +91,7 @@ def taught(seed, chips):
     how = {"seed": seed, "chips": chips, "workout": Workout(pause_s=0.6), "frames_per_packet": 100}
     examples, later = from_simulation(Target(540, **how)), from_simulation(Target(240, session=1, **how))
     models = {"shipped": Loadout.load(Config(), taught=False).model_for(Config().target[0], "")[0]}
-    models |= {
-        method: ZoneModel(train(examples, method, method), method)
-        for method in ("waveform", "energy", "paper")
-    }
+    models |= {method: ZoneModel(train(examples, method, method), method) for method in ("energy", "paper")}
     zones = {
         name: [np.argmax(model.probabilities("strike", each.whole)) + 1 for each in later.seen]
         for name, model in models.items()

@@ -1,4 +1,7 @@
-"""One prediction, beside LibSVM, onnxruntime and scikit-learn on the same model."""
+"""One prediction, beside LibSVM, onnxruntime and scikit-learn on the same model.
+
+Run it with OMP_NUM_THREADS=1, or LibSVM loses time to starting threads.
+"""
 
 import timeit
 from functools import partial

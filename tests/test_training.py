@@ -61,10 +61,10 @@ def test_a_recorded_model_follows_its_rig_through_a_renaming(folder):
         assert changed.model_for(changed.config.target[0], rig) == (model, True)
 
 
-def test_several_rigs_get_the_method_that_ignores_mounting_and_the_old_model_is_kept(folder, tmp_path):
+def test_a_folder_of_two_rigs_teaches_both_and_the_old_model_is_kept(folder, tmp_path):
     (out := tmp_path / "all.npz").write_bytes(b"earlier")
     assert "Model shipped placed" in rigside("train", "strike", folder, "--out", out).stdout
-    assert read_model(out).about.method == "energy"
+    assert len(read_model(out).details.mounts) == 2
     assert (tmp_path / "all.npz.previous").read_bytes() == b"earlier"
 
 

@@ -4,6 +4,7 @@ Nothing here imports scikit-learn, so a daemon does not pay for it.
 """
 
 from dataclasses import dataclass, fields
+from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,6 +17,8 @@ Chances = NDArray[np.float64]
 
 # Votes are no probabilities. Through a softmax this sharp, a lead of one whole vote reads as 95 %.
 _VOTE_SHARPNESS = 3.0
+# Rows padded to a multiple of this leave the vectorised loop no slow remainder.
+_LANES = 32
 
 
 @dataclass
@@ -105,13 +108,26 @@ def _dot(left: Floats, right: Floats) -> float:
 def _network(features: Floats, mean: Floats, scale: Floats, widths: Counts, weights: Floats) -> Chances:
     values, at = _standardised(features, mean, scale), 0
     for layer, width in enumerate(widths):
-        outputs = np.empty(width, np.float32)
+        inputs = np.zeros((len(values) // _LANES + 1) * _LANES, np.float32)
+        for index in range(len(values)):
+            inputs[index] = max(values[index], 0) if layer else values[index]
+        inputs[len(values)] = 1  # for the bias
+        values = np.empty(width, np.float32)
         for unit in range(width):
-            total = _dot(values, weights[at : at + len(values)]) + weights[at + len(values)]
-            outputs[unit] = total if layer == len(widths) - 1 else max(total, 0.0)
-            at += len(values) + 1
-        values = outputs
+            total, row = np.float32(0), weights[at : at + len(inputs)]
+            for index in range(len(inputs)):
+                total += inputs[index] * row[index]
+            values[unit] = total
+            at += len(inputs)
     return _softmax(values)
+
+
+def _aligned(values: Floats) -> Floats:
+    """A copy that starts on a cache line, so that no vector load straddles two."""
+    spare = np.empty(len(values) + 16, np.float32)
+    copy = spare[-spare.ctypes.data % 64 // 4 :][: len(values)]
+    copy[:] = values
+    return copy
 
 
 @dataclass
@@ -125,9 +141,18 @@ class Network(Predictor):
     shapes: ClassVar = {"mean": "f", "scale": "f", "widths": "l", "weights": "w"}
     _predict = staticmethod(_network)
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        rows, rest = [], self.weights
+        for fan_in, width in pairwise([len(self.mean), *self.widths]):
+            layer, rest = np.split(rest, [(fan_in + 1) * width])
+            rows.append(np.pad(layer.reshape(width, -1), ((0, 0), (0, -(fan_in + 1) % _LANES))).ravel())
+        self._arrays = self.mean, self.scale, self.widths, _aligned(np.concatenate(rows))
+
     def _adds_up(self) -> bool:
-        inputs = [len(self.mean), *self.widths[:-1].tolist()]
-        needed = sum((fan_in + 1) * width for fan_in, width in zip(inputs, self.widths.tolist(), strict=True))
+        needed = sum(
+            (fan_in + 1) * width for fan_in, width in pairwise([len(self.mean), *self.widths.tolist()])
+        )
         return bool(self.widths.min() > 0 and len(self.weights) == needed)
 
 

@@ -23,11 +23,7 @@ _labels = click.option(
 @_kind
 @options.paths
 @_labels
-@click.option(
-    "--method",
-    type=click.Choice(["waveform", "energy", "paper"]),
-    help="Default: waveform for one rig, energy for several.",
-)
+@click.option("--method", type=click.Choice(["energy", "paper"]), default="energy", show_default=True)
 @click.option("--out", type=options.NEW_FILE, required=True, help="The model file to write.")
 @options.config
 @options.settings
@@ -35,7 +31,7 @@ def train(
     kind: str,
     paths: tuple[Path, ...],
     labels: Path | None,
-    method: str | None,
+    method: str,
     out: Path,
     config: Path | None,
     settings: tuple[str, ...],

@@ -59,16 +59,14 @@ class Method:
 
 
 METHODS = {
-    "waveform": Method({"contact": "contact-waveform", "strike": "strike-waveform"}),
     "energy": Method({"contact": "contact-energy", "strike": "strike-energy"}),
     "paper": Method({"contact": "contact-energy", "strike": "paper"}, tuned_votes),
 }
 
 
-def train(examples: Examples, name: str, method: str | None = None) -> bytes:
-    """A model file's content. The default is `waveform` for one rig and `energy` for several."""
+def train(examples: Examples, name: str, method: str) -> bytes:
+    """A model file's content."""
     zones, mounts = checked_zones(examples), _mounts(examples)
-    method = method or ("waveform" if len(mounts) == 1 else "energy")
     recipe = METHODS[method]
     contact, strike = (examples.features(stage, recipe.features[stage]) for stage in ("contact", "strike"))
     classifier = recipe.choose(strike, zones)

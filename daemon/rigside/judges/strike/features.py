@@ -17,8 +17,6 @@ _IMPULSE_S = 0.050
 # Seconds after the onset.
 _CONTACT_SPANS = np.array([0.005, 0.010, 0.016, 0.024])
 _STRIKE_SPANS = np.array([0.005, 0.010, 0.016, 0.025, 0.040, 0.080])
-_CONTACT_MOMENTS = np.arange(0.003, 0.022, 0.003)
-_STRIKE_MOMENTS = np.concatenate([np.arange(0.003, 0.034, 0.003), np.arange(0.036, 0.062, 0.005)])
 
 
 class Window(NamedTuple):
@@ -131,26 +129,6 @@ def _energies(
     return features
 
 
-@njit(cache=True, fastmath=True)
-def _waveform(samples: Samples, onset: float, rate_hz: float, moments: NDArray[np.float64]) -> Samples:
-    """Every axis at fixed moments after the onset, scaled so that the blow's force drops out."""
-    baseline = _baseline(samples, onset, rate_hz)
-    wave = np.empty(len(moments) * len(baseline), np.float32)
-    energy = 1e-6
-    for moment in range(len(moments)):
-        place = min(onset + moments[moment] * rate_hz, len(samples) - 1.001)
-        frame, part = int(place), place % 1
-        for channel in range(len(baseline)):
-            push = (
-                (1 - part) * samples[frame, channel] + part * samples[frame + 1, channel] - baseline[channel]
-            )
-            wave[moment * len(baseline) + channel] = push
-            energy += push * push / len(wave)
-    for index in range(len(wave)):
-        wave[index] /= np.sqrt(energy)
-    return wave
-
-
 def _paper(window: Window) -> Samples:
     """Per sensor, the smoothed horizontal difference and its length, at that sensor's own first peak."""
     samples, present, onset, _, gravity = window
@@ -170,17 +148,10 @@ def _paper(window: Window) -> Samples:
     return np.asarray(values[frames, np.arange(len(frames))].ravel(), np.float32)
 
 
-def _both(window: Window, spans: NDArray[np.float64], moments: NDArray[np.float64]) -> Samples:
-    wave = _waveform(window.samples, window.onset, window.rate_hz, moments)
-    return np.concatenate((_energies(*window, spans), wave))
-
-
 # Model files name these, so what one of them computes must never change. Add another instead.
 FEATURES: dict[str, Callable[[Window], Samples]] = {
     "contact-energy": lambda window: _energies(*window, _CONTACT_SPANS),
     "strike-energy": lambda window: _energies(*window, _STRIKE_SPANS),
-    "contact-waveform": lambda window: _both(window, _CONTACT_SPANS, _CONTACT_MOMENTS),
-    "strike-waveform": lambda window: _both(window, _STRIKE_SPANS, _STRIKE_MOMENTS),
     "paper": _paper,
 }
 NEEDS_WHOLE_WINDOW = {"paper"}
