@@ -64,8 +64,8 @@ async def test_both_clients_report_what_was_missed_and_nothing_else(port, publis
 
 def test_polling_reaches_a_wanted_event_behind_unwanted_ones(port):
     with Subscriber(f"udp://127.0.0.1:{port}", kinds={"health"}) as subscriber:
-        publish(port, heartbeat(0), heartbeat(0), health(1))
-        assert subscriber.receive(0) == health(1)
+        publish(port, heartbeat(0), b"junk", health(1))
+        assert (subscriber.receive(0), subscriber.unreadable) == (health(1), 1)
 
 
 def test_a_wrong_address_is_named():

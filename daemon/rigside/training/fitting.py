@@ -25,6 +25,7 @@ Zones = NDArray[np.int64]
 FEWEST_PER_ZONE = 3
 # Kernel ridge takes time by the cube of the strikes.
 _MOST_FOR_RIDGE = 3000
+_MOST_FOR_SEARCH = 1500
 _HELD_OUT_EVERY = 5
 
 
@@ -38,7 +39,7 @@ def tuned_votes(features: Samples, zones: Zones) -> WeightedVoteSVC:
         raise InputError(
             f"the paper's method has one zone for each sensor, and there is no sensor {zones.max()}"
         )
-    every = -(-len(zones) // 1500)
+    every = -(-len(zones) // _MOST_FOR_SEARCH)
     chosen = np.concatenate(
         [np.flatnonzero(zones == zone)[:: min(every, (zones == zone).sum() // 2)] for zone in set(zones)]
     )

@@ -47,7 +47,6 @@ class Sequencer:
         """The number of the frame that is due."""
         self._held: dict[int, Packet] = {}
         self._late_end = -1
-        self._late_in_a_row = 0
         self._packet_frames = first.frames
         self.newest = first.counter
         """The number of the last frame that has arrived."""

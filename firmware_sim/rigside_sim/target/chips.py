@@ -10,7 +10,6 @@ from scipy.spatial.transform import Rotation
 from rigside_sim.target.blows import Floats
 from rigside_sim.target.dummy import STEPS_PER_S
 
-RATES_HZ = (100, 200, 400, 1344)
 COUNTS_PER_G = {2: 16000.0, 4: 8000.0, 8: 4000.0, 16: 4000 / 3}
 # The step of the left-justified 16-bit word, and the rate over the bandwidth.
 MODES = {"low-power": (256, 2), "normal": (64, 2), "high-resolution": (16, 9)}

@@ -39,11 +39,25 @@ _NEVER = 2**62
 
 _STATE = np.dtype(
     [
-        *((name, "f8") for name in ("rate", "g_per_count", "noise", "onset", "rebounding")),
-        *((name, "f8") for name in ("swell", "swell_high", "swell_low")),
-        *((name, "i8") for name in ("stride", "frame", "unbroken", "rested", "phase", "armed_at", "trigger")),
-        *((name, "i8") for name in ("contact_at", "early_at", "close_at", "strikes", "rebounded")),
-        *((name, "f4", (7,)) for name in ("slope_taps", "bend_taps")),
+        ("rate", "f8"),
+        ("g_per_count", "f8"),
+        ("stride", "i8"),  # frames between the filter's taps
+        ("frame", "i8"),  # the next to take in
+        ("unbroken", "i8"),
+        ("rested", "i8"),  # frames in gravity's mean
+        ("noise", "f8"),  # the bend at rest
+        ("phase", "i8"),
+        ("armed_at", "i8"),  # no window opens before this frame
+        ("trigger", "i8"),  # the frame that opened the latest window
+        ("onset", "f8"),
+        *((stage, "i8") for stage in ("contact_at", "early_at", "close_at")),
+        ("strikes", "i8"),
+        ("rebounded", "i8"),  # in this window
+        ("rebounding", "f8"),  # the share of recent windows that did
+        ("swell", "f8"),
+        ("swell_high", "f8"),  # its crest since the trigger
+        ("swell_low", "f8"),  # its trough since the crest
+        *((scratch, "f4", (7,)) for scratch in ("slope_taps", "bend_taps")),
     ]
 )
 _TRACE = np.dtype(
@@ -236,7 +250,7 @@ def _step(state: Any, ring: Samples, trace: Records) -> None:
             state["phase"] = STABLE
         return
 
-    if state["rebounding"] > _REBOUNDS_MOSTLY:
+    if _rebounds(state):
         fading = _SWELL_SHARE * state["swell_high"] * np.exp(-since_s / _SWELL_FADE_S)
         least = max(_SWELL_RISE * state["swell_low"], _LEAST_SWELL, fading)
         struck = since_s > _SWELL_HOLD_S and state["swell"] > least
@@ -263,15 +277,16 @@ def _watch_window(state: Any, trace: Records) -> None:
         return
     last = frame - _frames(state, 0.010)
     highest = _highest(trace["bend"], state["trigger"], last)
-    if (
-        bend > _OVERRULES * highest
-        and state["early_at"] != _NEVER
-        and state["rebounding"] <= _REBOUNDS_MOSTLY
-    ):
+    if bend > _OVERRULES * highest and state["early_at"] != _NEVER and not _rebounds(state):
         _open_window(state)
     elif bend > _REBOUND_SHARE * highest:
         before = _highest(trace["bend"], last - max(_frames(state, 0.020), 4), last)
         state["rebounded"] |= bend > _REBOUND_RISE * before
+
+
+@njit(cache=True)
+def _rebounds(state: Any) -> bool:
+    return bool(state["rebounding"] > _REBOUNDS_MOSTLY)
 
 
 @njit(cache=True)
@@ -298,7 +313,7 @@ def _due(state: Any, ring: Samples, trace: Records) -> int:
         return CONTACT
     if last >= state["early_at"]:
         state["early_at"] = _NEVER
-        if state["rebounding"] > _REBOUNDS_MOSTLY or _is_sharp(state, ring, trace):
+        if _rebounds(state) or _is_sharp(state, ring, trace):
             return EARLY
         state["phase"], state["close_at"], state["armed_at"] = RECOVERY, _NEVER, 0
     if last >= state["close_at"]:
@@ -314,7 +329,7 @@ def _onset(state: Any, ring: Samples, trace: Records) -> float:
     """Where, between frames, the unsmoothed samples left their course."""
     trigger, stride, mask = state["trigger"], state["stride"], len(trace) - 1
     earliest = max(_frames(state, 0.015), 3)
-    reach = max(_frames(state, 0.040 if state["rebounding"] > _REBOUNDS_MOSTLY else 0.015), 3)
+    reach = max(_frames(state, 0.040 if _rebounds(state) else 0.015), 3)
     first = trigger - reach - earliest
     kinks = np.zeros(state["frame"] - first, np.float32)
     background = highest = 0.0
@@ -371,5 +386,6 @@ def _is_sharp(state: Any, ring: Samples, trace: Records) -> bool:
     quick = _highest(trace["jerk"], first, last) > _QUICK_PER_S * swing * _passed(state)
     # Sway from an earlier blow swells the swing, but hardly the bend.
     bend = _highest(trace["bend"], first, last) * max(state["rate"] / state["stride"], 180)
+    # The powers were fitted to simulated blows and shoves; the second allows for the number of sensors.
     hard = bend > _HARD_BEND_G_S * swing**0.3 * (ring.shape[1] / 27) ** 0.25
     return bool(swing > _LEAST_SWING_G and (quick or hard))
