@@ -63,14 +63,14 @@ class Replay:
                     self._play_file(path, header, batches)
             except InputError as trouble:
                 troubles.append(trouble)
-        self._finish()
+        self._end_run()
         if troubles:
             raise troubles[0]
         self._report_rejections()
 
     def _play_file(self, path: Path, header: Header, batches: Iterator[Batch]) -> None:
         if (header.run, header.part - 1) != (self.header.run, self.header.part):
-            self._finish()
+            self._end_run()
         self.path, self.header = path, header
         for batch in batches:
             core = self._core or self._start(batch.seq)
@@ -91,7 +91,7 @@ class Replay:
         self._core.seq = seq
         return self._core
 
-    def _finish(self) -> None:
+    def _end_run(self) -> None:
         if self._core:
             heartbeat, self._core = self._core.heartbeat(), None
             self._packets += heartbeat.packets

@@ -114,10 +114,7 @@ def _network(features: Floats, mean: Floats, scale: Floats, widths: Counts, weig
         inputs[len(values)] = 1  # for the bias
         values = np.empty(width, np.float32)
         for unit in range(width):
-            total, row = np.float32(0), weights[at : at + len(inputs)]
-            for index in range(len(inputs)):
-                total += inputs[index] * row[index]
-            values[unit] = total
+            values[unit] = _dot(inputs, weights[at : at + len(inputs)])
             at += len(inputs)
     return _softmax(values)
 

@@ -11,6 +11,7 @@ import zmq.backend
 from rigside import events
 from rigside.config import Publish, host_and_port
 from rigside.errors import InputError
+from rigside.net import udp_socket
 
 _QUEUED_PER_SUBSCRIBER = 10_000
 _LONGEST_SUBSCRIPTION = 1024
@@ -62,9 +63,8 @@ def _topic(kind: type[events.Event], rig: str | None) -> bytes:
 
 def _receiver(address: str) -> tuple[socket.socket, Any]:
     try:
-        family, kind, _, _, resolved = socket.getaddrinfo(*host_and_port(address), type=socket.SOCK_DGRAM)[0]
+        udp, resolved = udp_socket(*host_and_port(address))
     except OSError as error:
         raise InputError(f"`udp`: cannot find {address}: {error.strerror}") from None
-    udp = socket.socket(family, kind)
     udp.setblocking(False)
     return udp, resolved

@@ -10,6 +10,7 @@ from typing import Any
 
 from rigside.config import host_and_port
 from rigside.errors import InputError
+from rigside.net import udp_socket
 
 # The default holds 256 packets, a hundredth of a second of 64 rigs. net.core.rmem_max caps this.
 _BUFFER_BYTES = 8_000_000
@@ -21,10 +22,7 @@ Receive = Callable[[str, float, bytes], None]
 
 def bind(url: str) -> socket.socket:
     try:
-        family, kind, _, _, address = socket.getaddrinfo(*host_and_port(url, "udp"), type=socket.SOCK_DGRAM)[
-            0
-        ]
-        udp = socket.socket(family, kind)
+        udp, address = udp_socket(*host_and_port(url, "udp"))
         try:
             udp.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _BUFFER_BYTES)
             udp.bind(address)

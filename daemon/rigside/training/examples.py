@@ -14,7 +14,7 @@ from rigside.errors import InputError
 from rigside.files.inputs import find_files, labels_beside
 from rigside.files.retention import keep
 from rigside.judges.strike.detector import Samples
-from rigside.judges.strike.features import FEATURES
+from rigside.judges.strike.features import FEATURES, Window
 from rigside.judges.strike.rig import Seen
 from rigside.loadout import Loadout
 from rigside.replay import Overrides, Replay
@@ -53,10 +53,11 @@ class Examples:
     def zones(self) -> NDArray[np.int64]:
         return np.array([label.zone for label in self.labels], np.int64)
 
+    def windows(self, stage: str) -> list[Window]:
+        return [each.contact if stage == "contact" else each.whole for each in self.seen]
+
     def features(self, stage: str, name: str) -> Samples:
-        return np.array(
-            [FEATURES[name](each.contact if stage == "contact" else each.whole) for each in self.seen]
-        )
+        return np.array([FEATURES[name](window) for window in self.windows(stage)])
 
 
 def from_files(paths: Iterable[Path], labels_path: Path | None, overrides: Overrides) -> Examples:
@@ -97,7 +98,7 @@ def from_files(paths: Iterable[Path], labels_path: Path | None, overrides: Overr
     return examples
 
 
-def from_simulation(target: Target, loadout: Loadout | None = None, within_s: float = 0.075) -> Examples:
+def from_simulation(target: Target, loadout: Loadout | None = None) -> Examples:
     """The simulator's times are exact, so a strike must be close to count as found."""
     found: list[Found] = []
     core = Core(
@@ -110,4 +111,4 @@ def from_simulation(target: Target, loadout: Loadout | None = None, within_s: fl
         core.receive(DEFAULT_SOURCE, time_s, data)
     core.finish()
     labels = [Label("the simulator", truth.time_s, truth.zone, boot=truth.boot) for truth in target.truth()]
-    return Examples.pair(labels, found, within_s)
+    return Examples.pair(labels, found, within_s=0.075)

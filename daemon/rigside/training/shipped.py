@@ -57,16 +57,12 @@ def build(dummies: int) -> bytes:
 def _tables(seed: int) -> tuple[dict[str, Samples], Zones]:
     """One dummy's strikes, and the same again with left and right exchanged."""
     examples = from_simulation(_session(seed))
-    windows = {
-        "contact": [each.contact for each in examples.seen],
-        "strike": [each.whole for each in examples.seen],
-    }
-    features = {
-        stage: np.array(
-            [FEATURES[name](window) for window in [*windows[stage], *map(_mirrored, windows[stage])]]
+    features = {}
+    for stage, name in METHODS["energy"].features.items():
+        windows = examples.windows(stage)
+        features[stage] = np.array(
+            [FEATURES[name](window) for window in [*windows, *map(_mirrored, windows)]]
         )
-        for stage, name in METHODS["energy"].features.items()
-    }
     return features, np.concatenate([examples.zones, _MIRRORED[examples.zones - 1] + 1])
 
 

@@ -32,7 +32,7 @@ class Window(NamedTuple):
 @njit(cache=True)
 def _baseline(samples: Samples, onset: float, rate_hz: float) -> Samples:
     last = max(int(onset) - 1, 0)
-    first = max(last - int(_BASELINE_S * rate_hz) + 1, 0) if rate_hz > 1 / _BASELINE_S else last
+    first = max(last + 1 - max(int(_BASELINE_S * rate_hz), 1), 0)
     baseline = np.zeros(samples.shape[1], np.float32)
     for frame in range(first, last + 1):
         for channel in range(len(baseline)):
