@@ -110,5 +110,15 @@ def from_simulation(target: Target, loadout: Loadout | None = None) -> Examples:
     for time_s, data in target.datagrams():
         core.receive(DEFAULT_SOURCE, time_s, data)
     core.finish()
-    labels = [Label("the simulator", truth.time_s, truth.zone, boot=truth.boot) for truth in target.truth()]
+    labels = [
+        Label(
+            "the simulator",
+            truth.time_s,
+            truth.zone,
+            boot=truth.boot,
+            force_n=truth.force_n,
+            direction_deg=truth.direction_deg,
+        )
+        for truth in target.truth()
+    ]
     return Examples.pair(labels, found, within_s=0.075)

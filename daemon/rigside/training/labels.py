@@ -26,6 +26,9 @@ class Label:
     rig: str | None = None
     boot: int | None = None
     simulated: bool = False
+    zone_name: str | None = None
+    force_n: float | None = None
+    direction_deg: float | None = None
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,9 @@ def _label(row: Row, file: Path | None) -> Label:
         rig=row.text("rig"),
         boot=boot,
         simulated=plain_name(row.text("origin") or "") == "simulation",
+        zone_name=row.text("zone_name"),
+        force_n=row.number("force_n"),
+        direction_deg=row.number("direction_deg"),
     )
 
 
