@@ -7,6 +7,7 @@ import pytest
 from rigside_sim.link import Link
 from rigside_sim.target.blows import Workout
 from rigside_sim.target.chips import ChipSettings
+from rigside_sim.target.faults import KINDS, LOOSE_WAYS, Fault, LooseMount
 from rigside_sim.target.firmware import Target
 
 
@@ -78,3 +79,83 @@ def test_each_link_fault_comes_at_its_rate():
     assert len(carried(corruption=0.1)) == pytest.approx(22_000, rel=0.02)
     assert carried(swaps=0.1) != sorted(carried(swaps=0.1)) == carried()
     assert 20 <= np.diff([int.from_bytes(data) for data in carried(bursts_per_min=10)]).max() <= 320
+
+
+def sound_and_faulty(fault, seed=0, stretches=4):
+    """The faulty sensor's words without the fault and with it."""
+    target = Target(stretches, seed)
+    both = frames(target, stretches), frames(replace(target, faults=(fault,)), stretches)
+    return [words[:, fault.sensor - 1].astype(float) for words in both]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_fault_touches_only_its_sensor_and_its_time(kind):
+    target = Target(5, seed=3)
+    changed = frames(target, 5) != frames(replace(target, faults=(Fault(kind, 4, 1.0, 3.0),)), 5)
+    when, sensors, _ = changed.nonzero()
+    assert set(sensors) == {3}
+    assert 400 <= when.min() <= when.max() <= 1204
+
+
+def test_a_dead_chip_reads_no_bits_or_all():
+    read = {tuple(np.unique(sound_and_faulty(Fault("dead", 1), seed, 1)[1])) for seed in range(8)}
+    assert read == {(0,), (-1,)}
+
+
+def test_a_frozen_chip_keeps_one_sample():
+    sound, frozen = sound_and_faulty(Fault("frozen", 2, from_s=0.5))
+    assert (frozen[200:] == sound[200]).all()
+
+
+def test_a_glitching_chip_misreads_a_few_frames_a_second():
+    sound, glitching = sound_and_faulty(Fault("glitching", 9), stretches=10)
+    wrong = (sound != glitching).any(axis=1)
+    assert 10 < wrong.sum() < 80
+    assert 0.2 < (glitching == 2 * sound).all(axis=1)[wrong].mean() < 0.8
+
+
+def test_a_scaled_chip_misreads_gravity_and_clips_at_the_word():
+    scales = set()
+    for seed in range(12):
+        sound, scaled = sound_and_faulty(Fault("scaled", 5), seed, 2)
+        scales.add(round(np.linalg.norm(scaled[:300]) / np.linalg.norm(sound[:300]), 1))
+        assert (sound * scaled >= 0).all()
+    assert len(scales) > 3
+    assert scales <= {0.3, 0.5, 0.6, 0.7, 1.5, 2, 3, 12}
+
+
+def test_a_loose_mount_changes_the_strikes_but_not_gravity():
+    fault, seeds = Fault("loose", 6), range(12)
+    assert {LooseMount(fault, seed).way for seed in seeds} == set(LOOSE_WAYS)
+    for seed in seeds:
+        sound, loose = sound_and_faulty(fault, seed)
+        rests = sound[:300].mean(axis=0), loose[:300].mean(axis=0)
+        assert np.linalg.norm(rests[1]) == pytest.approx(np.linalg.norm(rests[0]), rel=0.05)
+        sound, loose = sound - rests[0], loose - rests[1]
+        assert np.linalg.norm(loose - sound) > 0.2 * np.linalg.norm(sound)
+
+
+def test_the_wiring_chooses_and_orders_the_sensors():
+    target = Target(2, faults=(Fault("dead", 7),))
+    wired = replace(target, wiring=(7, 2, 5))
+    assert np.array_equal(frames(wired, 2), frames(target, 2)[:, [6, 1, 4]])
+    assert next(wired.datagrams())[1][16:-4] == frames(wired, 1)[0].tobytes()
+
+
+def test_a_drill_aims_only_at_its_zones():
+    drill = Target(30, workout=Workout(scatter_cm=None, zones=(2, 9)))
+    assert {truth.zone for truth in drill.truth()} == {2, 9}
+
+
+@pytest.mark.parametrize(
+    ("build", "named"),
+    [
+        (lambda: Fault("melted", 1), "fault 'melted'"),
+        (lambda: Fault("dead", 0), "sensor 0"),
+        (lambda: Target(1, wiring=(1, 10)), "sensor 10"),
+        (lambda: Workout(zones=(12,)), "sensor 12"),
+    ],
+)
+def test_a_wrong_kind_or_sensor_is_named(build, named):
+    with pytest.raises(ValueError, match=named):
+        build()

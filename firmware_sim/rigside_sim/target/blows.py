@@ -3,7 +3,7 @@
 Axes are the striker's: x to the right, y into the dummy, z up from the abdomen's sensor. Metres.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
 
@@ -58,10 +58,16 @@ class Workout:
     """The mean rest between actions."""
     scatter_cm: float | None = 4.0
     """The standard deviation of the aim. With None, strikes cover each zone evenly, up to its borders."""
+    zones: tuple[int, ...] = ()
+    """The only zones aimed at, from 1, as in a drill. Empty means all."""
+
+    def __post_init__(self) -> None:
+        check_sensors(self.zones)
 
     def blows(self, sensors: Floats, rng: np.random.Generator) -> Iterator[Blow]:
-        """Endless blows, in order of time, that visit each zone equally often."""
-        aims = (int(zone) for _ in count() for zone in rng.permutation(len(sensors)))
+        """Endless blows, in order of time, that aim at each zone equally often."""
+        zones = self.zones or range(1, len(sensors) + 1)
+        aims = (int(zone) - 1 for _ in count() for zone in rng.permutation(zones))
         time_s = LEAD_IN_S + rng.uniform(0, 0.1)
         while True:
             action = rng.random()
@@ -86,6 +92,12 @@ class Workout:
                 point = on_surface(right, up)
                 if self.scatter_cm is not None or _nearest(sensors, point) == aim:
                     return point
+
+
+def check_sensors(numbers: Iterable[int]) -> None:
+    for number in numbers:
+        if number not in range(1, len(LAYOUT) + 1):
+            raise ValueError(f"there is no sensor {number!r}; the dummy has 1 to {len(LAYOUT)}")
 
 
 def on_surface(right: float, up: float) -> Floats:

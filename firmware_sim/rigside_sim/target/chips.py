@@ -28,6 +28,10 @@ class ChipSettings:
             raise ValueError("the LIS3DH has no 1344 Hz rate in low-power mode")
 
 
+def as_words(counts: Floats, step: int) -> NDArray[np.int16]:
+    return np.asarray((np.rint(counts / step) * step).clip(-32768, 32768 - step), dtype="<i2")
+
+
 class Chips:
     def __init__(self, seed: int, count: int, settings: ChipSettings) -> None:
         rng = np.random.default_rng([seed, 1])
@@ -62,8 +66,7 @@ class Chips:
         sampled = signal[np.arange(len(signal)), :, steps - first_step]
         g = np.einsum("sij,fsj->fsi", self._reading, sampled) + self._offset_g
         g += rng.normal(0, self._noise_g, g.shape)
-        words = np.rint(g * COUNTS_PER_G[self._settings.range_g] / self._step) * self._step
-        return np.asarray(words.clip(-32768, 32768 - self._step), dtype="<i2")
+        return as_words(g * COUNTS_PER_G[self._settings.range_g], self._step)
 
     def _sample_times(self, frames: NDArray[np.int64]) -> Floats:
         polls = frames[:, None] / self._settings.rate_hz

@@ -57,17 +57,17 @@ class Skin:
 
     def __init__(self, sensors: Floats, rng: np.random.Generator) -> None:
         self._sensors = sensors
-        hz, damping = _spread(rng, 20, 150), rng.uniform(0.15, 0.6)
+        hz, damping = spread(rng, 20, 150), rng.uniform(0.15, 0.6)
         self._hz = hz * rng.lognormal(0, rng.uniform(0.03, 0.2), len(sensors))
         self._springs = [Oscillator(each, damping * rng.uniform(0.75, 1.3), (3,)) for each in self._hz]
         # In some dummies the sensor rides a loose panel behind the spring, and follows the force itself.
-        self._panels = Oscillator(_spread(rng, 6, 14), 0.7, (len(sensors), 3)) if rng.random() < 0.3 else None
+        self._panels = Oscillator(spread(rng, 6, 14), 0.7, (len(sensors), 3)) if rng.random() < 0.3 else None
         # A stiff skin gives way less, so less of it has to move for the same share of the response.
-        kg = _spread(rng, 4, 14) / (1 if self._panels else max(1, hz / 45))
-        self._coupling = rng.lognormal(0, _spread(rng, 0.06, 0.35), len(sensors)) / kg
-        self._reach_m = _spread(rng, 0.07, 0.18)
+        kg = spread(rng, 4, 14) / (1 if self._panels else max(1, hz / 45))
+        self._coupling = rng.lognormal(0, spread(rng, 0.06, 0.35), len(sensors)) / kg
+        self._reach_m = spread(rng, 0.07, 0.18)
         self._fade_power = rng.uniform(1, 2)
-        self._wave_m_s = _spread(rng, 10, 80)
+        self._wave_m_s = spread(rng, 10, 80)
         self._stretch_per_m = max(rng.uniform(-1, 1), 0)
         self._shear = rng.uniform(0.4, 1)
         self._bulge = max(rng.uniform(-0.5, 0.5), 0)
@@ -135,23 +135,23 @@ def ends_s(blow: Blow) -> float:
 
 def _body_modes(rng: np.random.Generator) -> list[Mode]:
     base = -UP * rng.uniform(0.5, 1.1)
-    inertia = _spread(rng, 14, 45) * (0.35 - base[2]) ** 2
-    sway_hz, damping = _spread(rng, 0.6, 3), rng.uniform(0.06, 0.3)
+    inertia = spread(rng, 14, 45) * (0.35 - base[2]) ** 2
+    sway_hz, damping = spread(rng, 0.6, 3), rng.uniform(0.06, 0.3)
     sways = [
         Mode(partial(_turn, axis, base), inertia, Oscillator(sway_hz * rng.uniform(0.9, 1.1), damping), axis)
         for axis in (RIGHT, INWARD)
     ]
-    twist = Oscillator(_spread(rng, 2, 8), rng.uniform(0.1, 0.3))
-    bounce = Oscillator(_spread(rng, 12, 30), rng.uniform(0.2, 0.4))
+    twist = Oscillator(spread(rng, 2, 8), rng.uniform(0.1, 0.3))
+    bounce = Oscillator(spread(rng, 12, 30), rng.uniform(0.2, 0.4))
     return [
         *sways,
-        Mode(partial(_turn, UP, _STILL), _spread(rng, 0.4, 1.5), twist),
-        Mode(lambda points: UP * np.ones_like(points), _spread(rng, 30, 80), bounce),
+        Mode(partial(_turn, UP, _STILL), spread(rng, 0.4, 1.5), twist),
+        Mode(lambda points: UP * np.ones_like(points), spread(rng, 30, 80), bounce),
     ]
 
 
 def _neck_modes(rng: np.random.Generator) -> list[Mode]:
-    hz, damping, head_kg = _spread(rng, 5, 16), rng.uniform(0.15, 0.4), _spread(rng, 4, 12)
+    hz, damping, head_kg = spread(rng, 5, 16), rng.uniform(0.15, 0.4), spread(rng, 4, 12)
     pivot = UP * (NECK_HEIGHT - rng.uniform(0, 0.15))
 
     def neck(axis: Floats, radius: float, tilts_about: Floats | None) -> Mode:
@@ -165,10 +165,10 @@ def _neck_modes(rng: np.random.Generator) -> list[Mode]:
 
 
 def _shell_modes(rng: np.random.Generator) -> list[Mode]:
-    kg, damping = _spread(rng, 15, 80), _spread(rng, 0.04, 0.14)
+    kg, damping = spread(rng, 15, 80), spread(rng, 0.04, 0.14)
 
     def ring() -> Mode:
-        hz = _spread(rng, 30, 190)
+        hz = spread(rng, 30, 190)
         waves, phase = rng.normal(0, 4 + hz / 30, 3), rng.uniform(0, 2 * np.pi)
         along = INWARD + rng.normal(0, 0.35, 3)
 
@@ -189,5 +189,5 @@ def _on_head(points: Floats) -> Floats:
     return np.asarray(points[..., 2] > NECK_HEIGHT, dtype=float)
 
 
-def _spread(rng: np.random.Generator, low: float, high: float) -> float:
+def spread(rng: np.random.Generator, low: float, high: float) -> float:
     return float(low * (high / low) ** rng.random())

@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rigside_sim.link import Datagram, Link
-from rigside_sim.target.blows import LAYOUT, Blow, Workout
-from rigside_sim.target.chips import COUNTS_PER_G, Chips, ChipSettings
+from rigside_sim.target.blows import LAYOUT, Blow, Workout, check_sensors
+from rigside_sim.target.chips import COUNTS_PER_G, MODES, Chips, ChipSettings
 from rigside_sim.target.dummy import STEPS_PER_S, Dummy, ends_s
+from rigside_sim.target.faults import Fault, FaultyChip, LooseMount
 
 REBOOT_S = 0.5
 _TAIL_S = 0.5
-_BLOWS, _NOISE, _LINK, _BOOT = range(2, 6)  # the dummy and the chips draw from streams 0 and 1
+_BLOWS, _NOISE, _LINK, _BOOT, _FAULTS = range(2, 7)  # the dummy and the chips draw from streams 0 and 1
 
 
 def encode_packet(
@@ -65,6 +66,12 @@ class Target:
     frames_per_packet: int = 1
     first_counter: int = 0
     reboots_s: tuple[float, ...] = ()
+    faults: tuple[Fault, ...] = ()
+    wiring: tuple[int, ...] = ()
+    """The sensors that the board sends, from 1, in its order. Empty means all. Zones keep their numbers."""
+
+    def __post_init__(self) -> None:
+        check_sensors(self.wiring)
 
     def blows(self) -> Iterator[Blow]:
         endless = self.workout.blows(Dummy(self.seed).sensors, self._rng(_BLOWS))
@@ -82,7 +89,13 @@ class Target:
     def frames(self) -> Iterator[NDArray[np.int16]]:
         """The chips' readings without end, about a second at a time."""
         dummy, chips, noise = Dummy(self.seed), Chips(self.seed, len(LAYOUT), self.chips), self._rng(_NOISE)
-        blows = self.blows()
+        mounts = [LooseMount(fault, self.seed) for fault in self.faults if fault.kind == "loose"]
+        faulty_chips = [
+            FaultyChip(fault, self.seed, self.chips.rate_hz, MODES[self.chips.mode][0])
+            for fault in self.faults
+            if fault.kind != "loose"
+        ]
+        blows, luck = self.blows(), self._rng(_FAULTS)
         upcoming, acting = next(blows, None), deque[Blow]()
         # Unequal stretches keep many rigs in one process from all computing at the same moment.
         steps = STEPS_PER_S + self.seed * 397 % 1000
@@ -92,7 +105,13 @@ class Target:
                 upcoming = next(blows, None)
             while acting and ends_s(acting[0]) < first / STEPS_PER_S:
                 acting.popleft()
-            yield chips.read(dummy.advance(acting, steps), noise)
+            felt = dummy.advance(acting, steps)
+            for mount in mounts:
+                mount.spoil(felt, luck)
+            frames = chips.read(felt, noise)
+            for chip in faulty_chips:
+                chip.spoil(frames, luck)
+            yield frames[:, np.subtract(self.wiring, 1)] if self.wiring else frames
 
     def datagrams(self) -> Iterator[Datagram]:
         """The packets as they come out of the link."""
