@@ -305,6 +305,45 @@ class WeightedVotes(Predictor):
         )
 
 
+@njit(cache=True, fastmath=True)
+def _tanh_network(
+    features: Floats,
+    mean: Floats,
+    scale: Floats,
+    hidden: Floats,
+    hidden_bias: Floats,
+    output: Floats,
+    output_bias: Floats,
+) -> Chances:
+    standard, units, scores = _standardised(features, mean, scale), hidden_bias.copy(), output_bias.copy()
+    for unit in range(len(units)):
+        units[unit] = np.tanh(units[unit] + _dot(standard, hidden[unit]))
+    for index in range(len(scores)):
+        scores[index] += _dot(units, output[index])
+    return _softmax(scores)
+
+
+@dataclass
+class TanhNetwork(Predictor):
+    """One hidden layer of tanh units, and a softmax."""
+
+    mean: Floats
+    scale: Floats
+    hidden: Floats
+    hidden_bias: Floats
+    output: Floats
+    output_bias: Floats
+    shapes: ClassVar = {
+        "mean": "f",
+        "scale": "f",
+        "hidden": "hf",
+        "hidden_bias": "h",
+        "output": "ch",
+        "output_bias": "c",
+    }
+    _predict = staticmethod(_tanh_network)
+
+
 PREDICTORS: dict[str, type[Predictor]] = {
-    kind.__name__: kind for kind in (Network, KernelRidge, WeightedVotes)
+    kind.__name__: kind for kind in (Network, KernelRidge, WeightedVotes, TanhNetwork)
 }
