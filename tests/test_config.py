@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rigside.config import Config, load, with_settings
+from rigside.config import Config, load, parse_settings, with_keys
 from rigside.errors import InputError
 
 TARGET = '[[target]]\nname = "bob"\nsource = "udp://127.0.0.1:6000"\n'
@@ -59,11 +59,11 @@ def test_a_wrong_key_is_named(tmp_path, text, named):
 
 
 def test_a_setting_is_toml_or_else_a_string():
-    [target] = with_settings(Config(), ["id=3", "model=my dummy.npz", "name=bob"]).target
+    [target] = with_keys(Config(), parse_settings(["id=3", "model=my dummy.npz", "name=bob"])).target
     assert (target.id, target.model, target.name) == (3, "my dummy.npz", "bob")
 
 
 @given(st.sampled_from(["name", "source", "id", "model", "other"]), st.text())
 def test_any_setting_is_taken_or_refused_clearly(key, value):
     with suppress(InputError):
-        assert len(with_settings(Config(), [f"{key}={value}"]).target) == 1
+        assert len(with_keys(Config(), parse_settings([f"{key}={value}"])).target) == 1

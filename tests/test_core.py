@@ -66,7 +66,7 @@ def test_a_reboot_forgets_the_stream_before_it():
 
 def test_nothing_is_differenced_across_a_gap():
     frames = pulses([], seconds=2)
-    frames[400:] += [3, 0, 0]
+    frames[400:, :, 0] += 3 * np.exp(-np.arange(400) / 40)[:, None]
     sent = packets(frames)
     assert verdicts(judge(sent)) != []
     assert verdicts(judge(sent[:400] + sent[401:])) == []

@@ -43,6 +43,7 @@ def configure(folder, source_port=0, udp_port=9):
     (folder / "rigside.toml").write_text(f"""
         data_dir = "data"
         record.budget_gb = 0.02
+        web.listen = "127.0.0.1:0"
         publish = {{ zeromq = "tcp://127.0.0.1:*", udp = ["127.0.0.1:{udp_port}"] }}
         target = [{{ name = "dummy", source = "udp://127.0.0.1:{source_port}" }}]
     """)
@@ -56,7 +57,7 @@ def daemon(tmp_path):
         udp.settimeout(PATIENCE_S)
         with start("run", "--config", configure(tmp_path, udp_port=udp.getsockname()[1])) as process:
             try:
-                log = "".join(process.stderr.readline() for _ in range(3))
+                log = "".join(process.stderr.readline() for _ in range(4))
                 port, zeromq = re.search(r"listening on \S+:(\d+)\n.*publishing on (\S+),", log).groups()
                 with Subscriber(zeromq) as subscriber:
                     subscriber.receive(PATIENCE_S)

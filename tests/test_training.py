@@ -5,7 +5,7 @@ import json
 import pytest
 
 from helpers import of_kind, replayed, rigside
-from rigside.config import Config, with_settings
+from rigside.config import Config, parse_settings, with_keys
 from rigside.judges.strike.model import ZoneModel
 from rigside.loadout import Loadout, read_model
 from rigside.training import shipped
@@ -57,8 +57,8 @@ def test_a_recorded_model_follows_its_rig_through_a_renaming(folder):
     model = read_model(folder / "default.npz")
     recorded = Loadout(Config(), {"dummy-1": model})
     for setting, rig in ("id=1", "dummy"), ("name=bob", "bob-1"):
-        changed = recorded.changed_to(with_settings(Config(), [setting]))
-        assert changed.model_for(changed.config.target[0], rig) == (model, True)
+        changed = recorded.changed_to(with_keys(Config(), parse_settings([setting])))
+        assert changed.kit(changed.config.target[0], rig).model is model
 
 
 def test_a_folder_of_two_rigs_teaches_both_and_the_old_model_is_kept(folder, tmp_path):

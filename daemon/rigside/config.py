@@ -2,12 +2,15 @@
 
 import os
 import re
+import struct
 import tomllib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
+from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Any
-from urllib.parse import urlsplit
+from typing import Annotated, Any, Literal
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import msgspec
 import platformdirs
@@ -17,7 +20,15 @@ from rigside.errors import InputError
 
 DEFAULT_SOURCE = "udp://127.0.0.1:5555"
 DEFAULT_ZEROMQ = "tcp://127.0.0.1:5556"
+DEFAULT_WEB = "127.0.0.1:8750"
+MOST_SENSORS = 32
+LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 10, 8000
 _LARGEST_FILE = 1_000_000
+_LONGEST_STRUCT = 1024
+
+Column = str | Annotated[int, Meta(ge=1)]
+"""A column's name, or its place from 1."""
+TimeUnit = Literal["s", "ms", "us", "ns", "frames"]
 
 
 def host_and_port(address: str, scheme: str = "") -> tuple[str, int]:
@@ -31,9 +42,20 @@ def host_and_port(address: str, scheme: str = "") -> tuple[str, int]:
     raise InputError(f"{address!r} is not of the form {scheme and scheme + '://'}HOST:PORT")
 
 
-def _check_address(key: str, address: str, scheme: str = "") -> None:
+def is_loopback(host: str) -> bool:
     try:
-        host_and_port(address, scheme)
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def is_serial(source: str) -> bool:
+    return source.startswith("serial:")
+
+
+def _check(key: str, parse: Callable[[str], object], address: str) -> None:
+    try:
+        parse(address)
     except InputError as error:
         raise ValueError(f"`{key}`: {error}") from None
 
@@ -42,13 +64,33 @@ class Table(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     pass
 
 
+class SerialPort(Table, frozen=True):
+    device: str
+    baud: Annotated[int, Meta(ge=50, le=50_000_000)] = 115_200
+    dtr: bool = True
+    rts: bool = True
+    start: Annotated[str, Meta(max_length=256)] = ""
+    """Each character is one byte."""
+
+
+def serial_port(url: str) -> SerialPort:
+    device, _, query = url.removeprefix("serial://").partition("?")
+    if not device.startswith("/") or "\0" in unquote(device):
+        raise InputError(f"{url!r} is not of the form serial:///dev/ttyACM0?baud=115200")
+    options = dict(parse_qsl(query.replace("+", "%2B"), keep_blank_values=True, encoding="latin-1"))
+    try:
+        return msgspec.convert(options | {"device": unquote(device)}, SerialPort, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{url}: {_plainly(error)}") from None
+
+
 class Publish(Table, frozen=True):
     zeromq: str = DEFAULT_ZEROMQ
     udp: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for address in self.udp:
-            _check_address("udp", address)
+            _check("udp", host_and_port, address)
 
 
 class Record(Table, frozen=True):
@@ -57,17 +99,31 @@ class Record(Table, frozen=True):
 
 
 class Web(Table, frozen=True):
-    listen: str = "127.0.0.1:8750"
+    listen: str | None = None
+    """Without it, `DEFAULT_WEB` if that is free."""
 
     def __post_init__(self) -> None:
-        _check_address("listen", self.listen)
+        if self.listen is not None:
+            _check("listen", host_and_port, self.listen)
 
 
-class Target(Table, frozen=True):
+class Target(Table, frozen=True, omit_defaults=True):
     name: str
     source: str
     id: Annotated[int, Meta(ge=0, le=65535)] | None = None
     model: str | None = None
+    trust_pickle: bool = False
+    calibration: str | None = None
+    format: Literal["packet", "text", "struct"] | None = None
+    struct: str | None = None
+    sync: Annotated[str, Meta(pattern=r"^([0-9A-Fa-f]{2} ?){1,8}$")] | None = None
+    sensors: Annotated[int, Meta(ge=1, le=MOST_SENSORS)] | None = None
+    axis_columns: tuple[Column, ...] = ()
+    sensor_column: Column | None = None
+    time_column: Column | bool | None = None
+    time_unit: TimeUnit | None = None
+    rate_hz: Annotated[float, Meta(ge=LOWEST_RATE_HZ, le=HIGHEST_RATE_HZ)] | None = None
+    counts_per_g: Annotated[float, Meta(ge=0.01, le=1e7)] | None = None
 
     def __post_init__(self) -> None:
         # A name is also a file name and a part of a topic.
@@ -76,14 +132,34 @@ class Target(Table, frozen=True):
                 f"`name`: {self.name!r} must start with a letter or digit, and have no slash and 64"
                 " characters at most"
             )
-        _check_address("source", self.source, "udp")
+        parse = serial_port if is_serial(self.source) else partial(host_and_port, scheme="udp")
+        _check("source", parse, self.source)
+        if len(self.axis_columns) % 3 or len(self.axis_columns) > 3 * MOST_SENSORS:
+            raise ValueError(f"`axis_columns`: give x, y and z for each of up to {MOST_SENSORS} sensors")
+        if self.format == "struct" or self.struct or self.sync:
+            self._check_struct()
 
-    def rig_name(self, rig_id: int) -> str:
-        return f"{self.name}-{rig_id}" if self.id is None else self.name
+    def _check_struct(self) -> None:
+        if not self.struct or self.format not in {None, "struct"}:
+            raise ValueError('`struct`: format = "struct" needs one, such as "<I3h", and no other takes one')
+        # Without a byte order, Python would pad the fields as this machine's compiler does.
+        if not re.fullmatch(r"[<>](?:\s*\d{0,4}[xbBhHiIlLqQefd])+\s*", self.struct):
+            raise ValueError(
+                f"`struct`: {self.struct!r} must be < or > and then numbers in Python's struct notation"
+            )
+        if not 3 <= struct.calcsize(self.struct) <= _LONGEST_STRUCT:
+            raise ValueError(f"`struct`: a record may be 3 to {_LONGEST_STRUCT} bytes")
+
+    @property
+    def takes_packets(self) -> bool:
+        return self.format != "text" and not self.struct
+
+    def rig_name(self, rig_id: int | None) -> str:
+        return f"{self.name}-{rig_id}" if self.id is None and rig_id is not None else self.name
 
     def names(self, rig: str) -> bool:
         """Whether a rig of this name would belong to this table."""
-        return bool(re.fullmatch(re.escape(self.name) + (r"-[0-9]{1,5}" if self.id is None else ""), rig))
+        return bool(re.fullmatch(re.escape(self.name) + (r"(-[0-9]{1,5})?" if self.id is None else ""), rig))
 
 
 class Config(Table, frozen=True):
@@ -96,9 +172,13 @@ class Config(Table, frozen=True):
     def __post_init__(self) -> None:
         names = Counter(target.name for target in self.target)
         places = Counter((target.source, target.id) for target in self.target)
-        open_ended = [target for target in self.target if target.id is None]
+        sources = Counter(target.source for target in self.target)
+        open_ended = [target for target in self.target if target.id is None and target.takes_packets]
         for target in self.target:
-            if names[target.name] > 1 or any(other.names(target.name) for other in open_ended):
+            if not target.takes_packets and sources[target.source] > 1:
+                raise ValueError(f"`source`: text and structs have no ids, so {target.name} needs its own")
+            others = (other for other in open_ended if other is not target)
+            if names[target.name] > 1 or any(other.names(target.name) for other in others):
                 raise ValueError(
                     f"`name`: more than one [[target]] would give a rig the name {target.name!r}"
                 )
@@ -108,6 +188,11 @@ class Config(Table, frozen=True):
     @property
     def sources(self) -> list[str]:
         return list(dict.fromkeys(target.source for target in self.target))
+
+    def table_for_rows(self, source: str) -> Target | None:
+        """The table that takes this source's text or structs, if one does."""
+        tables = [table for table in self.target if table.source == source]
+        return tables[0] if len(tables) == 1 and tables[0].format != "packet" else None
 
 
 def load(path: Path | None) -> Config:
@@ -128,14 +213,18 @@ def load(path: Path | None) -> Config:
 
     replace = msgspec.structs.replace
     targets = tuple(
-        replace(target, model=target.model and anchored(target.model)) for target in config.target
+        replace(
+            target,
+            model=target.model and anchored(target.model),
+            calibration=target.calibration and anchored(target.calibration),
+        )
+        for target in config.target
     )
     return replace(config, data_dir=anchored(config.data_dir), target=targets)
 
 
-def with_settings(config: Config, settings: Iterable[str]) -> Config:
-    """Apply each KEY=VALUE to every rig's table."""
-    changes = parse_settings(settings)
+def with_keys(config: Config, changes: dict[str, Any]) -> Config:
+    """Change these keys in every rig's table."""
     tables = [msgspec.to_builtins(target) | changes for target in config.target]
     try:
         return msgspec.convert(msgspec.to_builtins(config) | {"target": tables}, Config)
@@ -144,6 +233,7 @@ def with_settings(config: Config, settings: Iterable[str]) -> Config:
 
 
 def parse_settings(settings: Iterable[str]) -> dict[str, Any]:
+    """Each is KEY=VALUE."""
     return dict(map(_setting, settings))
 
 

@@ -1,8 +1,20 @@
-"""The two kinds of trouble that come from outside. Any other exception is a bug."""
+"""The kinds of trouble that come from outside. Any other exception is a bug."""
 
 
 class InputError(Exception):
     """A file, setting or argument that the user can put right. The message names the cause."""
+
+
+class Unsettled(InputError):
+    """The data leaves a key of the rig's table open. `guess` is a value with which it could be read."""
+
+    def __init__(self, message: str, key: str, guess: str | float | None = None) -> None:
+        super().__init__(message)
+        self.key, self.guess = key, guess
+
+
+class NeedsConsent(InputError):
+    """It can be done, but seems a mistake, so the user must insist."""
 
 
 class BadPacket(Exception):

@@ -30,7 +30,7 @@ class Judgment(Event, kw_only=True):
     rig: str
     time_s: float
     decided_s: float
-    occurred_at: datetime
+    occurred_at: datetime | None
     flags: list[str]
     model: ModelCredit
 

@@ -1,56 +1,108 @@
-"""All that a judgment depends on besides the packets: the configuration and the models."""
+"""All that a judgment depends on besides the packets: the configuration, models and calibrations."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from rigside.config import Config, Target
 from rigside.errors import InputError
+from rigside.judges.strike import calibration
+from rigside.judges.strike.calibration import Calibration
+from rigside.judges.strike.kit import Kit
 from rigside.judges.strike.model import SHIPPED, ZoneModel
 from rigside_models.modelfile import LARGEST_BYTES
 
-_SHIPPED_KEY = "(shipped)"  # no rig can have this name
+SHIPPED_KEY = "(shipped)"  # no rig can have this name
+_KEPT = {"model": ("models", ".npz"), "calibration": ("calibrations", ".json")}
+Part = TypeVar("Part")
 
 
 @dataclass(frozen=True)
 class Loadout:
+    """Each model and calibration goes by the name of its rig, or of the table that names its file."""
+
     config: Config
     models: dict[str, ZoneModel]
-    """By the name of a table or of a rig."""
+    calibrations: dict[str, Calibration] = field(default_factory=dict)
 
     @classmethod
     def load(cls, config: Config, *, taught: bool = True) -> Self:
-        """Read the models that the tables name and, with `taught`, those kept for their rigs."""
-        kept = sorted(Path(config.data_dir, "models").glob("*.npz")) if taught else []
-        paths: dict[str, Path] = {}
-        for target in config.target:
-            if target.model:
-                paths[target.name] = Path(target.model)
-            else:
-                paths |= {path.stem: path for path in kept if target.names(path.stem)}
-        read = {path: read_model(path) for path in set(paths.values())}
-        shipped = ZoneModel(SHIPPED.read_bytes(), "the shipped model")
-        return cls(config, {_SHIPPED_KEY: shipped} | {name: read[path] for name, path in paths.items()})
+        """Read the files that the tables name and, with `taught`, those kept for their rigs."""
+        return cls(config, load_models(config, taught), load_calibrations(config, taught))
 
     def changed_to(self, config: Config) -> Self:
-        """The same models for the same rigs, whatever the changed tables now call them."""
-        models = {key: model for key, model in self.models.items() if key == _SHIPPED_KEY}
+        """The same files for the same rigs, whatever the changed tables now call them."""
+        return type(self)(
+            config, self._renamed(self.models, config), self._renamed(self.calibrations, config)
+        )
+
+    def with_model(self, rig: str, model: ZoneModel) -> Self:
+        return replace(self, models=self.models | {rig: model})
+
+    def with_calibration(self, rig: str, fitted: Calibration) -> Self:
+        return replace(self, calibrations=self.calibrations | {rig: fitted})
+
+    def kit(self, table: Target, rig: str) -> Kit:
+        own = self.models.get(rig) or (self.models.get(table.name) if table.model else None)
+        fitted = self.calibrations.get(rig) or (
+            self.calibrations.get(table.name) if table.calibration else None
+        )
+        return Kit(own or self.models.get(SHIPPED_KEY), own is not None, fitted)
+
+    def _renamed(self, parts: dict[str, Part], config: Config) -> dict[str, Part]:
+        renamed = {key: part for key, part in parts.items() if key == SHIPPED_KEY}
         for old, new in zip(self.config.target, config.target, strict=True):
-            for key, model in self.models.items():
+            for key, part in parts.items():
                 if key == old.name:
-                    models[new.name] = model
+                    renamed[new.name] = part
                 elif old.names(key) and new.id in {None, rig_id := int(key.rpartition("-")[2])}:
-                    models[new.rig_name(rig_id)] = model
-        return type(self)(config, models)
-
-    def model_for(self, table: Target, rig: str) -> tuple[ZoneModel | None, bool]:
-        """The rig's model, and whether it is the user's own."""
-        own = self.models.get(table.name) or self.models.get(rig)
-        return own or self.models.get(_SHIPPED_KEY), own is not None
+                    renamed[new.rig_name(rig_id)] = part
+        return renamed
 
 
-def read_model(path: Path) -> ZoneModel:
+def kept_path(config: Config, key: str, rig: str) -> Path:
+    """Where a rig's `model` or `calibration` is looked for, if its table names none."""
+    folder, suffix = _KEPT[key]
+    return Path(config.data_dir, folder, rig + suffix)
+
+
+def load_models(config: Config, taught: bool) -> dict[str, ZoneModel]:
+    shipped = ZoneModel(SHIPPED.read_bytes(), "the shipped model")
+    return {SHIPPED_KEY: shipped} | _read_all(config, "model", read_model, taught)
+
+
+def load_calibrations(config: Config, taught: bool) -> dict[str, Calibration]:
+    return _read_all(config, "calibration", lambda path, _: read_calibration(path), taught)
+
+
+def read_model(path: Path, trust_pickle: bool = False) -> ZoneModel:
+    return parse_model(_content(path, "model", LARGEST_BYTES), str(path), trust_pickle)
+
+
+def parse_model(content: bytes, origin: str, trust_pickle: bool) -> ZoneModel:
+    return ZoneModel(content, origin)
+
+
+def read_calibration(path: Path) -> Calibration:
+    return calibration.loads(_content(path, "calibration", calibration.LARGEST_BYTES), str(path))
+
+
+def _content(path: Path, key: str, largest_bytes: int) -> bytes:
     if not path.is_file():
-        raise InputError(f"`model`: there is no file {path}")
+        raise InputError(f"`{key}`: there is no file {path}")
     with path.open("rb") as file:
-        return ZoneModel(file.read(LARGEST_BYTES + 1), str(path))
+        return file.read(largest_bytes + 1)
+
+
+def _read_all(config: Config, key: str, read: Callable[[Path, bool], Part], taught: bool) -> dict[str, Part]:
+    pattern = kept_path(config, key, "*")
+    kept = sorted(pattern.parent.glob(pattern.name)) if taught else []
+    files: dict[str, tuple[Path, bool]] = {}
+    for table in config.target:
+        if named := getattr(table, key):
+            files[table.name] = Path(named), table.trust_pickle
+        else:
+            files |= {path.stem: (path, False) for path in kept if table.names(path.stem)}
+    parts = {file: read(*file) for file in set(files.values())}
+    return {name: parts[file] for name, file in files.items()}

@@ -1,27 +1,26 @@
-"""The daemon: sockets, a timer and a recorder around the core."""
+"""The daemon: sources, outputs and the HTTP API around the core."""
 
 import asyncio
 import gc
 import logging
 import signal
-import time
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from rigside.config import Config
-from rigside.core import Core
-from rigside.events import Event, Health, Heartbeat
-from rigside.files.batch import TICK_S, Arrival, Batch, Header
+from rigside.driver import Driver
+from rigside.files.batch import Header
 from rigside.files.inputs import new_run_id
 from rigside.loadout import Loadout
 from rigside.outputs.publisher import Publisher
 from rigside.outputs.recorder import Recorder
-from rigside.sources import udp
+from rigside.sources.listening import listen
 from rigside.warmup import warm_up
+from rigside.web.server import serve_api
 
-_HELD_UP_S = 0.2
 log = logging.getLogger(__name__)
 
 
@@ -30,33 +29,36 @@ class Addresses:
     """As bound, which differs from the configuration where that gave port 0."""
 
     zeromq: str
-    sources: list[tuple[str, int]]
+    sources: list[str]
+    web: str | None
 
 
 @asynccontextmanager
 async def serve(config: Config) -> AsyncIterator[Addresses]:
     """Judge, publish and record for as long as the context lasts."""
     loadout, run = Loadout.load(config), new_run_id()
-    warm_up(loadout)
+    warm_up(loadout.models.values())
     # Keeps the collector from walking the libraries' objects in the middle of a strike.
     gc.freeze()
-    with ExitStack() as stack:
+    async with AsyncExitStack() as stack:
         publisher = Publisher(config.publish)
         stack.callback(publisher.close)
-        sockets = {source: stack.enter_context(udp.bind(source)) for source in config.sources}
-        addresses = Addresses(publisher.url, [each.getsockname()[:2] for each in sockets.values()])
-        recorder = _recorder(loadout, run)
-        if recorder:
-            stack.callback(recorder.close)
-        driver = _Driver(loadout, run, publisher, recorder)
+        driver = Driver(loadout, run, publisher)
         stack.callback(driver.stop)
-        for (source, bound), address in zip(sockets.items(), addresses.sources, strict=True):
-            stack.callback((await udp.listen(source, bound, driver.receive)).close)
-            log.info("listening on udp://%s:%d", *address)
+        sources = [
+            await stack.enter_async_context(listen(source, driver.receive, partial(driver.report, source)))
+            for source in config.sources
+        ]
+        web = await stack.enter_async_context(serve_api(driver))
+        driver.start(_recorder(loadout, run))
+        for source in sources:
+            log.info("listening on %s", source)
         log.info(
             "publishing on %s", ", ".join([publisher.url, *(f"udp://{each}" for each in config.publish.udp)])
         )
-        yield addresses
+        if web:
+            log.info("taking requests on %s", web)
+        yield Addresses(publisher.url, sources, web)
 
 
 async def until_signalled() -> None:
@@ -72,62 +74,10 @@ def _recorder(loadout: Loadout, run: str) -> Recorder | None:
         log.info("recording is off")
         return None
     folder = Path(config.data_dir, "recordings")
-    header = Header(
-        run, config=config, models={name: model.content for name, model in loadout.models.items()}
-    )
-    recorder = Recorder(folder, header, round(config.record.budget_gb * 1e9))
+    recorder = Recorder(folder, Header.of(run, loadout), round(config.record.budget_gb * 1e9))
     log.info(
         "recording in %s; beyond %g GB (`budget_gb` in [record]) the oldest unlabelled files are deleted",
         folder,
         config.record.budget_gb,
     )
     return recorder
-
-
-class _Driver:
-    """Gives the core its inputs, and the recorder the same ones in the same order."""
-
-    def __init__(self, loadout: Loadout, run: str, publisher: Publisher, recorder: Recorder | None) -> None:
-        self._publisher, self._recorder = publisher, recorder
-        self._core = Core(loadout, run, self._publish)
-        self._core.utc_offset_s = time.time() - time.monotonic()
-        self._arrivals: list[Arrival] = []
-        self._seq = 0
-        self._heard: set[str] = set()
-        self._schedule()
-
-    def receive(self, source: str, now_s: float, data: bytes) -> None:
-        self._arrivals.append(Arrival(source, now_s, data))
-        self._core.receive(source, now_s, data)
-
-    def stop(self) -> None:
-        self._timer.cancel()
-        self._tick(last=True)
-
-    def _schedule(self) -> None:
-        self._timer = asyncio.get_running_loop().call_later(TICK_S, self._on_timer, time.monotonic() + TICK_S)
-
-    def _on_timer(self, due_s: float) -> None:
-        self._schedule()
-        # If this process was held up, packets are waiting unread, and the rigs would be taken for stalled.
-        if time.monotonic() - due_s < _HELD_UP_S:
-            self._tick()
-
-    def _tick(self, last: bool = False) -> None:
-        batch = Batch(self._seq, self._core.utc_offset_s, self._arrivals, time.monotonic(), last)
-        self._arrivals = []
-        if self._recorder:
-            self._recorder.add(batch)
-        self._core.tick(batch.tick_s, last)
-        self._seq, self._core.utc_offset_s = self._core.seq, time.time() - time.monotonic()
-
-    def _publish(self, event: Event) -> None:
-        self._publisher.publish(event)
-        if isinstance(event, Health):
-            level = logging.INFO if event.state == "ok" else logging.WARNING
-            log.log(level, "%s is %s%s", event.rig, event.state, f": {event.cause}" if event.cause else "")
-        elif isinstance(event, Heartbeat):
-            for rig, state in event.rigs.items():
-                if state != "silent" and rig not in self._heard:
-                    self._heard.add(rig)
-                    log.info("hearing %s", rig)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from rigside.cli import learn, live, offline, sim
+from rigside.cli import calibrate, inspecting, learn, live, offline, sim, teach
 from rigside.errors import InputError
 
 
@@ -25,7 +25,10 @@ class _Rigside(click.Group):
 
 @click.group(
     cls=_Rigside,
-    commands=[live.demo, live.run, live.subscribe, offline.replay, learn.train, learn.evaluate, sim.sim],
+    commands=[
+        *(live.demo, live.run, live.subscribe, offline.replay, inspecting.inspect),
+        *(teach.teach, calibrate.calibrate, learn.train, learn.evaluate, sim.sim),
+    ],
 )
 @click.version_option(package_name="rigside")
 def main() -> None:

@@ -9,7 +9,7 @@ import click
 
 from rigside.cli.printing import line
 from rigside.client import AsyncSubscriber, Heartbeat, Missed, Strike
-from rigside.config import Config, Publish, Target
+from rigside.config import Config, Publish, Target, Web, host_and_port
 from rigside.service import serve, until_signalled
 from rigside_sim import sender
 from rigside_sim.target import firmware
@@ -21,12 +21,19 @@ async def show(seconds: float) -> None:
     strikes: list[Strike] = []
     with tempfile.TemporaryDirectory(prefix="rigside-demo-") as folder:
         # Any free ports, so that it can run beside a real daemon.
-        config = Config(folder, Publish("tcp://127.0.0.1:*"), target=(Target("dummy", "udp://127.0.0.1:0"),))
+        config = Config(
+            folder,
+            Publish("tcp://127.0.0.1:*"),
+            web=Web("127.0.0.1:0"),
+            target=(Target("dummy", "udp://127.0.0.1:0"),),
+        )
         async with serve(config) as addresses, AsyncSubscriber(addresses.zeromq) as events:
             await events.receive()  # a first heartbeat proves the subscription
             stop = threading.Event()
             datagrams = takewhile(lambda _: not stop.is_set(), dummy.datagrams())
-            sending = asyncio.create_task(asyncio.to_thread(sender.send, datagrams, *addresses.sources[0]))
+            sending = asyncio.create_task(
+                asyncio.to_thread(sender.send, datagrams, *host_and_port(addresses.sources[0], "udp"))
+            )
             tasks = [
                 sending,
                 asyncio.create_task(_print(events, strikes)),

@@ -20,6 +20,16 @@ class Number(click.FloatRange):
         return number
 
 
+class Numbers(click.ParamType):  # type: ignore[type-arg]
+    name = "N,N"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> tuple[int, ...]:
+        return tuple(click.INT.convert(each, param, ctx) for each in value.split(",") if each)
+
+
+NUMBERS = Numbers()
 EXISTING = click.Path(exists=True, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
@@ -30,6 +40,7 @@ config = click.option("--config", type=EXISTING_FILE, help="A TOML configuration
 settings = click.option(
     "--set", "settings", multiple=True, metavar="KEY=VALUE", help="Change a key of the rig's table."
 )
+url = click.option("--url", help="The daemon's HTTP address. Default: that in --config, else 127.0.0.1:8750.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else.")
 
 

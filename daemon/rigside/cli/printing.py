@@ -33,4 +33,7 @@ def _strength(event: ZoneJudgment) -> str:
     if not isinstance(event, Strike):
         return ""
     at_least = ">=" if "clipped" in event.flags else ""
-    return f"{f'{at_least}{event.peak_g:.1f}':>6} g {f'{at_least}{event.delta_v_m_s:.2f}':>7} m/s"
+    peak, change = f"{at_least}{event.peak_g:.1f}", f"{at_least}{event.delta_v_m_s:.2f}"
+    force = "" if event.force_n is None else f" {f'{at_least}{event.force_n:.0f}':>6} N"
+    direction = "" if event.direction_deg is None else f" {event.direction_deg:+4.0f}°"
+    return f"{peak:>6} g {change:>7} m/s{force}{direction}"

@@ -2,6 +2,7 @@
 
 import csv
 import logging
+import re
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -14,6 +15,7 @@ from rigside.errors import InputError
 
 if TYPE_CHECKING:
     from rigside_sim.link import Datagram
+    from rigside_sim.target.faults import Fault
     from rigside_sim.target.firmware import Target
 
 _SHARE = options.Number(0, 1)
@@ -28,7 +30,9 @@ def sim() -> None:
 
 @sim.command()
 @click.option("--to", metavar="URL", help="Send live. Without --out, the default is udp://127.0.0.1:5555.")
-@click.option("--out", type=options.NEW_FILE, help="Write an .mcap recording instead, with labels beside it.")
+@click.option(
+    "--out", type=options.NEW_FILE, help="Write an .mcap recording or a log instead, with labels beside it."
+)
 @click.option("--labels", type=options.NEW_FILE, help="Write the labels here.")
 @click.option("--seconds", type=options.SECONDS, default=60, help="How long the session lasts.")
 @_speed
@@ -44,6 +48,22 @@ def sim() -> None:
 @click.option("--shoves", type=_SHARE, default=0.1, help="Share of actions.")
 @click.option("--scatter", type=options.Number(0, 50), default=4.0, help="Of the aim, in cm.")
 @click.option("--evenly", is_flag=True, help="Cover each zone evenly instead of aiming.")
+@click.option("--zones", type=options.NUMBERS, default="", help="Aim only at these, such as 1,4,5.")
+@click.option(
+    "--format",
+    "dialect",
+    type=click.Choice(["packet", "numbers", "labels", "json", "struct"]),
+    default="packet",
+    help="What the board sends.",
+)
+@click.option("--wiring", type=options.NUMBERS, default="", help="The sensors that it sends, in its order.")
+@click.option(
+    "--fault",
+    "faults",
+    multiple=True,
+    metavar="KIND:SENSOR[:FROM_S[:UNTIL_S]]",
+    help="KIND is dead, frozen, glitching, scaled or loose. May be repeated.",
+)
 @click.option("--batch", type=click.IntRange(1, 1000), default=1, help="Frames per packet.")
 @click.option(
     "--counter", type=click.IntRange(0, 2**32 - 1), default=0, help="The first; it wraps at 4294967296."
@@ -68,14 +88,17 @@ def target(
     to: str | None, out: Path | None, labels: Path | None, speed: float, rigs: int, **how: Any
 ) -> None:
     """A nine-sensor punch dummy being hit."""
-    from rigside.config import DEFAULT_SOURCE
+    from rigside.config import DEFAULT_SOURCE, is_serial
     from rigside.files.inputs import labels_beside
     from rigside_sim.sender import together
 
     if to and out:
         raise click.UsageError("give --to or --out; `rigside sim play` sends a recording")
-    if out and out.suffix != ".mcap":
-        raise InputError(f"--out: a recording's name ends in .mcap, unlike {out}")
+    ours = how["dialect"] == "packet"
+    if out and out.suffix != ".mcap" and ours:
+        raise InputError(f"--out: a recording's name ends in .mcap, unlike {out}; a log needs --format")
+    if rigs > 1 and not ours:
+        raise click.UsageError("text and structs have no rig ids, so --format takes one rig")
     targets = [_target(index, how) for index in range(rigs)]
     labels = labels or (labels_beside(out) if out else None)
     for path in filter(None, (out, labels)):
@@ -86,10 +109,10 @@ def target(
         log.info("wrote %d labels to %s", _write_labels(labels, targets), labels)
     datagrams = together(each.datagrams() for each in targets)
     if out:
-        _record(out, datagrams)
+        (_record if out.suffix == ".mcap" else _save_log)(out, datagrams)
         log.info("wrote %s", out)
     else:
-        _send(datagrams, to or DEFAULT_SOURCE, speed)
+        _send(_framed(datagrams) if ours and is_serial(to or "") else datagrams, to or DEFAULT_SOURCE, speed)
 
 
 @sim.command()
@@ -100,7 +123,9 @@ def target(
 @_speed
 def play(path: Path, to: str, speed: float) -> None:
     """Send the packets of a recording or capture again."""
-    _send(_recorded(path), to, speed)
+    from rigside.files.resending import recorded
+
+    _send(recorded(path, to), to, speed)
 
 
 def _target(index: int, how: dict[str, Any]) -> "Target":
@@ -109,22 +134,34 @@ def _target(index: int, how: dict[str, Any]) -> "Target":
     from rigside_sim.target.chips import ChipSettings
     from rigside_sim.target.firmware import Target
 
+    scatter_cm = None if how["evenly"] else how["scatter"]
     try:
-        chips = ChipSettings(how["rate_hz"], how["range_g"], how["mode"])
+        return Target(
+            how["seconds"],
+            how["seed"] + index,
+            how["session"],
+            how["rig"] + index,
+            ChipSettings(how["rate_hz"], how["range_g"], how["mode"]),
+            Workout(how["combinations"], how["shoves"], how["pause"], scatter_cm, how["zones"]),
+            Link(**{fault: how[fault] for fault in Link.__dataclass_fields__}),
+            frames_per_packet=how["batch"],
+            first_counter=how["counter"],
+            reboots_s=how["reboots"],
+            faults=tuple(map(_fault, how["faults"])),
+            wiring=how["wiring"],
+            dialect=None if how["dialect"] == "packet" else how["dialect"],
+        )
     except ValueError as error:
         raise InputError(str(error)) from None
-    return Target(
-        how["seconds"],
-        how["seed"] + index,
-        how["session"],
-        how["rig"] + index,
-        chips,
-        Workout(how["combinations"], how["shoves"], how["pause"], None if how["evenly"] else how["scatter"]),
-        Link(**{fault: how[fault] for fault in Link.__dataclass_fields__}),
-        frames_per_packet=how["batch"],
-        first_counter=how["counter"],
-        reboots_s=how["reboots"],
-    )
+
+
+def _fault(text: str) -> "Fault":
+    from rigside_sim.target.faults import Fault
+
+    if not re.fullmatch(r"\w+:\d+(:\d+\.?\d*){0,2}", text):
+        raise ValueError(f"--fault {text}: expected KIND:SENSOR, such as dead:3, or dead:3:10 from second 10")
+    kind, sensor, *times_s = text.split(":")
+    return Fault(kind, int(sensor), *map(float, times_s))
 
 
 def _write_labels(path: Path, targets: "list[Target]") -> int:
@@ -134,7 +171,7 @@ def _write_labels(path: Path, targets: "list[Target]") -> int:
             each.zone,
             f"{each.force_n:.0f}",
             f"{each.direction_deg:.1f}",
-            each.rig,
+            "" if target.dialect else each.rig,
             each.boot,
             "simulation",
         )
@@ -158,26 +195,27 @@ def _record(path: Path, datagrams: "Iterable[Datagram]") -> None:
     write_recording(path, Header(new_run_id(), simulated=True), with_ticks(arrivals, time.time()))
 
 
-def _recorded(path: Path) -> "Iterator[Datagram]":
-    """Each run follows the one before at once, as their clocks have nothing in common."""
-    from rigside.files.inputs import find_files, open_input
+def _save_log(path: Path, datagrams: "Iterable[Datagram]") -> None:
+    with path.open("wb") as file:
+        file.writelines(data for _, data in datagrams)
 
-    run, shift_s, time_s = None, 0.0, 0.0
-    for file in find_files([path]):
-        with open_input(file) as (header, batches):
-            for arrival in (arrival for batch in batches for arrival in batch.arrivals):
-                if header.run != run:
-                    run, shift_s = header.run, time_s - arrival.time_s
-                time_s = arrival.time_s + shift_s
-                yield time_s, arrival.data
+
+def _framed(datagrams: "Iterable[Datagram]") -> "Iterator[Datagram]":
+    from rigside_sim.target.dialects import framed
+
+    return ((time_s, framed(data)) for time_s, data in datagrams)
 
 
 def _send(datagrams: "Iterable[Datagram]", url: str, speed: float) -> None:
-    from rigside.config import host_and_port
-    from rigside_sim.sender import send
+    from rigside.config import host_and_port, is_serial, serial_port
+    from rigside_sim import sender
 
-    host, port = host_and_port(url, "udp")
     try:
-        log.info("sent %d packets to %s", send(datagrams, host, port, speed), url)
+        if is_serial(url):
+            port = serial_port(url)
+            sent = sender.write(datagrams, port.device, port.baud, speed)
+        else:
+            sent = sender.send(datagrams, *host_and_port(url, "udp"), speed)
     except OSError as error:
-        raise InputError(f"cannot send to {url}: {error.strerror}") from None
+        raise InputError(f"cannot send to {url}: {error.strerror or error}") from None
+    log.info("sent %d packets to %s", sent, url)

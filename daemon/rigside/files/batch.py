@@ -1,11 +1,15 @@
 """The core's inputs, as recordings and captures give them: the datagrams between one tick and the next."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import msgspec
 
+from rigside.changes import Change, NewCalibration, NewModel
 from rigside.config import Config
+from rigside.judges.strike.calibration import Calibration
+from rigside.loadout import Loadout
+from rigside.wire.target import Packet
 
 TICK_S = 0.05
 _LONGEST_TICKED_SILENCE_S = 5.0
@@ -14,7 +18,8 @@ _LONGEST_TICKED_SILENCE_S = 5.0
 class Arrival(msgspec.Struct, array_like=True, gc=False):
     source: str
     time_s: float
-    data: bytes
+    data: bytes | Packet
+    """As it came, or for a lesson or a log, decoded."""
 
 
 class Batch(msgspec.Struct, array_like=True):
@@ -25,6 +30,8 @@ class Batch(msgspec.Struct, array_like=True):
     tick_s: float
     last: bool = False
     """The input ended here, and the strikes in progress were judged on what they had."""
+    change: Change | None = None
+    """Made after the tick."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,21 @@ class Header:
     simulated: bool = False
     config: Config | None = None
     models: dict[str, bytes] = field(default_factory=dict)
+    calibrations: dict[str, Calibration] = field(default_factory=dict)
+    troubles: dict[str, str | None] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, run: str, loadout: Loadout) -> "Header":
+        models = {name: model.content for name, model in loadout.models.items()}
+        return cls(run, config=loadout.config, models=models, calibrations=loadout.calibrations)
+
+    def after(self, change: Change) -> "Header":
+        """What is in force then."""
+        if isinstance(change, NewModel):
+            return replace(self, models=self.models | {change.rig: change.content})
+        if isinstance(change, NewCalibration):
+            return replace(self, calibrations=self.calibrations | {change.rig: change.calibration})
+        return replace(self, troubles=self.troubles | {change.source: change.cause})
 
 
 def with_ticks(arrivals: Iterable[Arrival], utc_offset_s: float = 0.0) -> Iterator[Batch]:

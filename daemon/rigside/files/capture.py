@@ -1,6 +1,7 @@
 """Target packets out of pcap and pcapng captures."""
 
 import struct
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -9,9 +10,11 @@ import dpkt
 
 from rigside.errors import InputError
 from rigside.files.batch import Arrival
+from rigside.wire.lines import parse
 from rigside.wire.target import MAGIC
 
 _MOST_UNFINISHED = 256
+_FEWEST_OF_A_STREAM = 50
 _YEAR_9000_S = 2.2e11
 
 
@@ -30,18 +33,29 @@ _TO_IP: dict[int, Callable[[bytes], Any]] = {
 
 
 def read_capture(path: Path, file: BinaryIO) -> Iterator[Arrival]:
-    """Every datagram to a port, from the first one there that starts like a target packet."""
-    ports: set[int] = set()
+    """Every datagram to a port, from the first one there that starts like a target packet.
+
+    If none does, those to the port that has the most lines of numbers.
+    """
+    traffic: Counter[int] = Counter()
+    yield from _arrivals(path, file, ports := set[int](), traffic)
+    if not ports:
+        if not traffic or max(traffic.values()) < _FEWEST_OF_A_STREAM:
+            raise InputError(f"{path} holds no target packets, and no stream of readings as text")
+        file.seek(0)
+        yield from _arrivals(path, file, {traffic.most_common(1)[0][0]}, traffic)
+
+
+def _arrivals(path: Path, file: BinaryIO, ports: set[int], traffic: Counter[int]) -> Iterator[Arrival]:
     latest_s = 0.0
     for time_s, udp in _datagrams(path, file):
         port, data = int.from_bytes(udp[2:4]), udp[8:]
+        traffic[port] += not ports and data.isascii() and parse(data.partition(b"\n")[0]) is not None
         if data.startswith(MAGIC):
             ports.add(port)
         if port in ports:
             latest_s = max(latest_s, time_s)
             yield Arrival(f"udp://0.0.0.0:{port}", latest_s, data)
-    if not ports:
-        raise InputError(f"{path} holds no target packets: no UDP datagram in it starts with RS")
 
 
 def _datagrams(path: Path, file: BinaryIO) -> Iterator[tuple[float, bytes]]:

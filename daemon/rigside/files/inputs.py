@@ -1,17 +1,22 @@
-"""Opens recordings and captures alike, singly or by the folder."""
+"""Opens recordings, captures and logs alike, singly or by the folder."""
 
 import logging
 import re
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from rigside.config import Target
 from rigside.errors import InputError
 from rigside.files.batch import Batch, Header, with_ticks
+from rigside.files.log import Log
 from rigside.files.recording import MAGIC, RecordingReader
 
 _SUFFIXES = {".mcap", ".pcap", ".pcapng"}
+_LOG_SUFFIXES = {".txt", ".csv", ".tsv", ".log", ".jsonl", ".ndjson"}
+_NOTES = ".labels.csv", ".keep.txt"
+_CAPTURE_MAGICS = {"0a0d0d0a", "a1b2c3d4", "d4c3b2a1", "a1b23c4d", "4d3cb2a1", "a1b2cd34", "34cdb2a1"}
 log = logging.getLogger(__name__)
 
 
@@ -29,19 +34,34 @@ def find_files(paths: Iterable[Path]) -> list[Path]:
     for path in paths:
         if not path.is_dir():
             found.append(path)
-        elif inside := [
-            each for each in path.rglob("*") if each.suffix.lower() in _SUFFIXES and each.is_file()
-        ]:
+        elif inside := _inputs_under(path):
             found += sorted(
                 inside, key=lambda each: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(each))
             )
         else:
-            raise InputError(f"{path} holds no .mcap, .pcap or .pcapng file")
+            raise InputError(f"{path} holds no .mcap, .pcap or .pcapng file, and no log")
     return list({path.resolve(): path for path in found}.values())
 
 
+def _inputs_under(folder: Path) -> list[Path]:
+    """Text beside recordings is labels or notes, unless it has labels of its own."""
+    files = [each for each in folder.rglob("*") if each.is_file() and not each.name.lower().endswith(_NOTES)]
+    recordings = [each for each in files if each.suffix.lower() in _SUFFIXES]
+    stems = {each.with_suffix("") for each in recordings}
+    logs = [
+        each for each in files if each.suffix.lower() in _LOG_SUFFIXES and each.with_suffix("") not in stems
+    ]
+    return recordings + [each for each in logs if not recordings or labels_beside(each).exists()]
+
+
+def _refuse_log(path: Path) -> Target:
+    raise InputError(f"{path} is not a recording or a capture; `rigside replay` judges a log")
+
+
 @contextmanager
-def open_input(path: Path) -> Iterator[tuple[Header, Iterator[Batch]]]:
+def open_input(
+    path: Path, table_for_log: Callable[[Path], Target] = _refuse_log
+) -> Iterator[tuple[Header, Iterable[Batch]]]:
     with path.open("rb") as file:
         start = file.peek(len(MAGIC))[: len(MAGIC)]
         # A daemon killed as it opened a file leaves less than the magic.
@@ -54,6 +74,8 @@ def open_input(path: Path) -> Iterator[tuple[Header, Iterator[Batch]]]:
                     path,
                     reader.dropped,
                 )
+        elif start[:4].hex() not in _CAPTURE_MAGICS and path.suffix.lower() not in _SUFFIXES:
+            yield Header(new_run_id()), Log(path, file, table_for_log(path))
         else:
             from rigside.files.capture import read_capture  # dpkt is slow to import
 

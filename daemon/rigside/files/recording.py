@@ -17,12 +17,14 @@ from mcap.writer import MCAP0_MAGIC, IndexType, Writer
 from rigside.config import Config
 from rigside.errors import InputError
 from rigside.files.batch import Batch, Header
+from rigside.judges.strike.calibration import Calibration
 
-FORMAT = 1
+FORMAT = 2
+_READABLE = "1", "2"  # 2 only added to 1
 MAGIC = MCAP0_MAGIC
 _LARGEST_RECORD = 256_000_000
 _ZSTD_FIELD, _ZSTD_FIELD_AT = b"\x04\x00\x00\x00zstd", 37  # in a chunk record
-_CONFIG, _MODELS = "config.json", "models/"
+_CONFIG, _CALIBRATIONS, _TROUBLES, _MODELS = "config.json", "calibrations.json", "troubles.json", "models/"
 _DAMAGE = (McapError, ValueError, struct.error, zstandard.ZstdError, msgspec.MsgspecError, OverflowError)
 
 encode_batch = msgspec.msgpack.Encoder().encode
@@ -33,10 +35,15 @@ class RecordingWriter:
     def __init__(self, file: BinaryIO, header: Header) -> None:
         self._writer = Writer(file, index_types=IndexType.ALL)
         self._writer.start(profile="rigside")
-        if header.config:
-            self._writer.add_attachment(0, 0, _CONFIG, "application/json", msgspec.json.encode(header.config))
+        for name, part in (
+            (_CONFIG, header.config),
+            (_CALIBRATIONS, header.calibrations),
+            (_TROUBLES, header.troubles),
+        ):
+            if part:
+                self._writer.add_attachment(0, 0, name, "application/json", msgspec.json.encode(part))
         for name, content in header.models.items():
-            self._writer.add_attachment(0, 0, _MODELS + name, "application/x-npz", content)
+            self._writer.add_attachment(0, 0, _MODELS + name, "application/octet-stream", content)
         # Last, so that a reader which has met it has the whole header.
         facts = {"format": FORMAT, "run": header.run, "part": header.part, "simulated": int(header.simulated)}
         self._writer.add_metadata("rigside", {key: str(value) for key, value in facts.items()})
@@ -132,18 +139,23 @@ class RecordingReader:
         return Header(run="")
 
     def _parse_header(self, facts: dict[str, str], attachments: dict[str, bytes]) -> Header:
-        if facts.get("format") != str(FORMAT):
+        if facts.get("format") not in _READABLE:
             raise InputError(
-                f"{self._path} has format {facts.get('format')}, and this release reads {FORMAT}"
+                f"{self._path} has format {facts.get('format')}, and this release reads up to {FORMAT}"
             )
         models = {
             name.removeprefix(_MODELS): data for name, data in attachments.items() if name.startswith(_MODELS)
         }
         try:
-            config = (
-                msgspec.json.decode(attachments[_CONFIG], type=Config) if _CONFIG in attachments else None
+            return Header(
+                facts["run"],
+                int(facts["part"]),
+                facts["simulated"] == "1",
+                msgspec.json.decode(attachments.get(_CONFIG, b"null"), type=Config | None),
+                models,
+                msgspec.json.decode(attachments.get(_CALIBRATIONS, b"{}"), type=dict[str, Calibration]),
+                msgspec.json.decode(attachments.get(_TROUBLES, b"{}"), type=dict[str, str | None]),
             )
-            return Header(facts["run"], int(facts["part"]), facts["simulated"] == "1", config, models)
         except (KeyError, *_DAMAGE) as error:
             raise InputError(f"{self._path} has a damaged header ({error})") from None
 

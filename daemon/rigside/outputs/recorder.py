@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from rigside.errors import InputError
 from rigside.files.batch import Batch, Header
@@ -22,15 +22,24 @@ _WRITE_EVERY_S = 0.5
 log = logging.getLogger(__name__)
 
 
+class _Entry(NamedTuple):
+    number: int
+    utc_s: float
+    encoded: bytes
+    header: Header
+    """For a file that begins with this batch."""
+
+
 class Recorder:
     """When the disk falls behind or fails, batches are dropped and counted; judging never waits."""
 
-    def __init__(self, folder: Path, header: Header, budget_bytes: int) -> None:
+    def __init__(self, folder: Path, header: Header, budget_bytes: int | None) -> None:
+        """With no budget it writes one file, `path`, and deletes none."""
         self._folder, self._header, self._budget_bytes = folder, header, budget_bytes
-        self._file_bytes = min(_LARGEST_FILE_BYTES, budget_bytes // 10)
-        self._header_bytes = sum(map(len, header.models.values()))
+        self._file_bytes = min(_LARGEST_FILE_BYTES, (budget_bytes or 10**12) // 10)
+        self._in_force = header
         self._prefix = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{header.run}"
-        self._queue: deque[tuple[int, float, bytes]] = deque()
+        self._queue: deque[_Entry] = deque()
         # Each of these is written by one thread only.
         self._batches = self._queued_bytes = self._overflowed = 0
         self._part = self._taken_bytes = self._unwritten = 0
@@ -51,13 +60,16 @@ class Recorder:
     def add(self, batch: Batch) -> None:
         encoded = encode_batch(batch)
         self._batches += 1
-        if self._queued_bytes - self._taken_bytes + len(encoded) > _MOST_QUEUED_BYTES:
+        before = self._in_force
+        if batch.change:
+            self._in_force = before.after(batch.change)
+        if self._queued_bytes - self._taken_bytes + len(encoded) > _MOST_QUEUED_BYTES and not batch.change:
             if not self._overflowed:
                 log.warning("the disk cannot keep up, so the recording has holes")
             self._overflowed += 1
         else:
             self._queued_bytes += len(encoded)
-            self._queue.append((self._batches, batch.tick_s + batch.utc_offset_s, encoded))
+            self._queue.append(_Entry(self._batches, batch.tick_s + batch.utc_offset_s, encoded, before))
 
     def close(self) -> None:
         self._closing.set()
@@ -79,16 +91,17 @@ class Recorder:
             self._failing = True
             self._unwritten += len(taken)
             self._close_file()
-        self._taken_bytes += sum(len(encoded) for *_, encoded in taken)
+        self._taken_bytes += sum(len(entry.encoded) for entry in taken)
 
-    def _write(self, batches: list[tuple[int, float, bytes]]) -> None:
+    def _write(self, batches: list[_Entry]) -> None:
         if self._open and not os.fstat(self._open[0].fileno()).st_nlink:
             self._close_file()  # somebody deleted it
         unsynced_bytes = 0
         for batch in batches:
+            self._header = batch.header
             file, writer = self._open or self._open_next()
-            writer.add(*batch)
-            unsynced_bytes += len(batch[-1])
+            writer.add(batch.number, batch.utc_s, batch.encoded)
+            unsynced_bytes += len(batch.encoded)
             # In small steps, so that a backlog cannot carry a file far past its size.
             if batch is batches[-1] or unsynced_bytes > self._file_bytes // 10:
                 unsynced_bytes = 0
@@ -97,14 +110,19 @@ class Recorder:
                 if self._failing:
                     self._failing = False
                     log.info("recording again; %d batches have been dropped in all", self.dropped)
-                if file.tell() - self._header_bytes > self._file_bytes or time.monotonic() > self._rotate_s:
+                full = (
+                    file.tell() - self._header_bytes > self._file_bytes or time.monotonic() > self._rotate_s
+                )
+                if full and self._budget_bytes:
                     self._close_file()
 
     def _open_next(self) -> tuple[BinaryIO, RecordingWriter]:
         self._folder.mkdir(parents=True, exist_ok=True)
-        prune(self._folder, self._budget_bytes - self._file_bytes * 3 // 2 - self._header_bytes)
+        self._header_bytes = sum(map(len, self._header.models.values()))
+        if self._budget_bytes:
+            prune(self._folder, self._budget_bytes - self._file_bytes * 3 // 2 - self._header_bytes)
         self._part += 1
-        path = self._folder / f"{self._prefix}-{self._part:04}.mcap"
+        self.path = path = self._folder / f"{self._prefix}-{self._part:04}.mcap"
         file = path.open("xb")
         try:
             writer = RecordingWriter(file, replace(self._header, part=self._part))

@@ -2,22 +2,17 @@
 
 import asyncio
 import errno
-import logging
 import socket
-from collections.abc import Callable
 from time import monotonic
 from typing import Any
 
 from rigside.config import host_and_port
 from rigside.errors import InputError
 from rigside.net import udp_socket
+from rigside.sources import Receive, guarded
 
 # The default holds 256 packets, a hundredth of a second of 64 rigs. net.core.rmem_max caps this.
 _BUFFER_BYTES = 8_000_000
-log = logging.getLogger(__name__)
-
-Receive = Callable[[str, float, bytes], None]
-"""Takes the source, the time of arrival and the datagram."""
 
 
 def bind(url: str) -> socket.socket:
@@ -43,14 +38,7 @@ async def listen(source: str, bound: socket.socket, receive: Receive) -> asyncio
 
 class _Listener(asyncio.DatagramProtocol):
     def __init__(self, source: str, receive: Receive) -> None:
-        self._source, self._receive = source, receive
-        self._quiet_until_s = 0.0
+        self._source, self._receive = source, guarded(receive)
 
     def datagram_received(self, data: bytes, addr: Any) -> None:
-        try:
-            self._receive(self._source, monotonic(), data)
-        except Exception:
-            # uvloop would close the socket, and one rig's bug would stop them all.
-            if monotonic() > self._quiet_until_s:
-                self._quiet_until_s = monotonic() + 60
-                log.exception("a packet on %s could not be judged", self._source)
+        self._receive(self._source, monotonic(), data)

@@ -46,7 +46,7 @@ class _Stream(NamedTuple):
     file: Path
     rig: str
     boot: int
-    rig_id: int
+    rig_id: int | None
 
 
 def read_labels(path: Path, file: Path | None = None) -> list[Label]:

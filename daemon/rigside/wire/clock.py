@@ -1,9 +1,12 @@
-"""Maps a source's own clock to the host's, from when its packets arrive."""
+"""From a frame's number to its time on the source's clock, and from that to the host's."""
 
 from collections import deque
 from statistics import median
 
+from rigside.wire.sequence import frames_apart
+
 _REMEMBERED_S, _ANCHORED_S = 60, 4
+_REMEMBERED_PACKETS = 64
 
 
 class SourceClock:
@@ -43,3 +46,24 @@ class SourceClock:
         paces = [(late[1] - early[1]) / (late[0] - early[0]) for early, late in pairs if late[0] > early[0]]
         if paces:
             self.pace = median(paces)
+
+
+class FrameTimes:
+    """A frame's time on its source's clock: its number over the rate, unless packets bring their own."""
+
+    def __init__(self, rate_hz: float) -> None:
+        self._rate_hz = rate_hz
+        self._noted: deque[tuple[int, list[float]]] = deque(maxlen=_REMEMBERED_PACKETS)
+
+    def note(self, counter: int, times_s: list[float]) -> None:
+        self._noted.appendleft((counter, times_s))
+
+    def of(self, frame: float) -> float:
+        """Only the latest frames are remembered. Earlier ones are counted back from those."""
+        if not self._noted:
+            return frame / self._rate_hz
+        for counter, times_s in self._noted:  # noqa: B007
+            if (offset := frames_apart(frame, counter)) >= 0:
+                break
+        index = min(max(int(offset), 0), len(times_s) - 1)
+        return times_s[index] + (offset - index) / self._rate_hz

@@ -17,6 +17,11 @@ _OLDEST_S = 5.0
 _ASTRAY_S = 1.0
 
 
+def frames_apart(counter: float, earlier: int) -> float:
+    """The shorter way round, as counters wrap."""
+    return (counter - earlier + _WRAP // 2) % _WRAP - _WRAP // 2
+
+
 @dataclass
 class LinkCounts:
     lost: int = 0
@@ -38,9 +43,9 @@ class Sequencer:
     """Calls `deliver` with each run of new frames and the number of its first. Only a hole waits."""
 
     def __init__(self, first: Packet, counts: LinkCounts, deliver: Callable[[bytes, int], None]) -> None:
-        _, self._sensors, self._rate_hz, _ = first.stream
+        self._rate_hz = first.stream[2]
         self._counts = counts
-        self._deliver = deliver
+        self.deliver = deliver
         # The very first packet may have overtaken another, so the stream opens as if with a hole.
         self.started = False
         self.next = first.counter
@@ -56,11 +61,11 @@ class Sequencer:
     def offer(self, packet: Packet, now_s: float) -> bool:
         """Take a packet. False means that it belongs to no later part of this stream, but to a new one."""
         if (first := packet.counter) != self.next:
-            first = self.next + (first - self.next + _WRAP // 2) % _WRAP - _WRAP // 2
+            first = int(self.next + frames_apart(first, self.next))
         end, self._packet_frames = first + packet.frames, packet.frames
         if first == self.next and self.started and not self._held:
             self.next, self.newest, self.advanced_s = end, end - 1, now_s
-            self._deliver(packet.words, first)
+            self.deliver(packet.words, first)
             return True
         if self.started and end <= self.next:
             return self._drop_late(first, end, now_s)
@@ -118,7 +123,7 @@ class Sequencer:
             if (repeated := self.next - first) < packet.frames:
                 self._counts.overlapping += repeated > 0
                 self.next = first + packet.frames
-                self._deliver(packet.words[6 * self._sensors * repeated :], first + repeated)
+                self.deliver(packet.words[len(packet.words) // packet.frames * repeated :], first + repeated)
 
     def _start(self, first: int) -> None:
         shift = first % _WRAP - first

@@ -1,4 +1,4 @@
-"""The board: it counts frames, packs them into version 1 packets and may lose power."""
+"""The board: it counts frames, packs or prints them, and may lose power."""
 
 import struct
 import zlib
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from rigside_sim.link import Datagram, Link
 from rigside_sim.target.blows import LAYOUT, Blow, Workout, check_sensors
 from rigside_sim.target.chips import COUNTS_PER_G, MODES, Chips, ChipSettings
+from rigside_sim.target.dialects import BANNER, DIALECTS
 from rigside_sim.target.dummy import STEPS_PER_S, Dummy, ends_s
 from rigside_sim.target.faults import Fault, FaultyChip, LooseMount
 
@@ -69,6 +70,8 @@ class Target:
     faults: tuple[Fault, ...] = ()
     wiring: tuple[int, ...] = ()
     """The sensors that the board sends, from 1, in its order. Empty means all. Zones keep their numbers."""
+    dialect: str | None = None
+    """One of `DIALECTS`, for a board that sends that in place of packets."""
 
     def __post_init__(self) -> None:
         check_sensors(self.wiring)
@@ -118,29 +121,39 @@ class Target:
         return self.link.carry(self._packets(), self._rng(_LINK))
 
     def _packets(self) -> Iterator[Datagram]:
-        rate, counts_per_g = self.chips.rate_hz, round(COUNTS_PER_G[self.chips.range_g])
+        rate = self.chips.rate_hz
         stretches = self.frames()
         ready, first_ready = next(stretches), 0
         for on in self._power_ons():
+            if self.dialect:
+                yield on.frames.start / rate, BANNER
             for start in on.frames[:: self.frames_per_packet]:
                 stop = min(start + self.frames_per_packet, on.frames.stop)
                 while first_ready + len(ready) < stop:
                     spent = min(start - first_ready, len(ready))
                     ready, first_ready = np.concatenate([ready[spent:], next(stretches)]), first_ready + spent
-                packet = encode_packet(
-                    ready[start - first_ready : stop - first_ready],
-                    rig=self.rig,
-                    boot=on.boot,
-                    counter=on.first_counter + start - on.frames.start,
-                    rate_hz=rate,
-                    counts_per_g=counts_per_g,
+                frames = ready[start - first_ready : stop - first_ready]
+                yield (
+                    (stop - 1) / rate,
+                    self._encode(frames, on.boot, on.first_counter + start - on.frames.start),
                 )
-                yield (stop - 1) / rate, packet
+
+    def _encode(self, frames: NDArray[np.int16], boot: int, counter: int) -> bytes:
+        rate, counts_per_g = self.chips.rate_hz, round(COUNTS_PER_G[self.chips.range_g])
+        if self.dialect:
+            encode = DIALECTS[self.dialect]
+            return b"".join(
+                encode(number / rate, words, counts_per_g) for number, words in enumerate(frames, counter)
+            )
+        return encode_packet(
+            frames, rig=self.rig, boot=boot, counter=counter, rate_hz=rate, counts_per_g=counts_per_g
+        )
 
     def _power_ons(self) -> list[_PowerOn]:
         rate, cuts = self.chips.rate_hz, sorted(cut for cut in self.reboots_s if cut < self.seconds)
         spans = zip([0, *(cut + REBOOT_S for cut in cuts)], [*cuts, self.seconds], strict=True)
-        boot = int(self._rng(_BOOT).integers(2**16))
+        # Text and structs carry no boot id, so their reader counts power-ons from 1.
+        boot = 1 if self.dialect else int(self._rng(_BOOT).integers(2**16))
         return [
             _PowerOn(
                 (boot + n) % 2**16, range(round(on * rate), round(off * rate)), 0 if n else self.first_counter

@@ -1,16 +1,20 @@
 """The work done on every frame: filter, gravity and the stable, strike and recovery machine.
 
 Frames are numbered from 0 at the start of the stream. The rings hold the latest ones, at the number
-modulo their length. Compiled functions call none in other files, whose edits numba's cache would miss.
+modulo their length.
 """
 
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 from numba import njit, typeof
 from numpy.typing import NDArray
+
+from rigside.judges.strike import screen
 
 Records = NDArray[np.void]
 Samples = NDArray[np.float32]
@@ -41,8 +45,9 @@ _STATE = np.dtype(
     [
         ("rate", "f8"),
         ("g_per_count", "f8"),
+        ("word_bytes", "i8"),
         ("stride", "i8"),  # frames between the filter's taps
-        ("frame", "i8"),  # the next to take in
+        ("frame", "i8"),  # the next to measure
         ("unbroken", "i8"),
         ("rested", "i8"),  # frames in gravity's mean
         ("noise", "f8"),  # the bend at rest
@@ -58,7 +63,9 @@ _STATE = np.dtype(
         ("swell_high", "f8"),  # its crest since the trigger
         ("swell_low", "f8"),  # its trough since the crest
         *((scratch, "f4", (7,)) for scratch in ("slope_taps", "bend_taps")),
-    ]
+        *screen.FIELDS,
+    ],
+    align=True,
 )
 _TRACE = np.dtype(
     [
@@ -70,10 +77,13 @@ _TRACE = np.dtype(
 )
 
 
-def new_detector(sensors: int, rate_hz: float, counts_per_g: float) -> tuple[Records, Samples, Records]:
+def new_detector(
+    sensors: int, rate_hz: float, counts_per_g: float, word_bytes: int
+) -> tuple[Records, Samples, Records]:
     """The state, the ring of samples in g with gravity as its last row, and the ring of levels."""
     state = np.zeros(1, _STATE)
-    state["rate"], state["g_per_count"] = rate_hz, 1 / counts_per_g
+    state["rate"], state["g_per_count"], state["word_bytes"] = rate_hz, 1 / counts_per_g, word_bytes
+    screen.prepare(state, rate_hz)
     # Above 600 Hz the filter's taps are spread out, or it would pass little but noise.
     state["stride"] = max(1, round(rate_hz / 400))
     state["armed_at"] = round((_RISE_S + _LOOK_BACK_S) * rate_hz) + 8 * state["stride"]
@@ -84,37 +94,41 @@ def new_detector(sensors: int, rate_hz: float, counts_per_g: float) -> tuple[Rec
     return state, np.zeros((length + 1, sensors * 3), np.float32), np.zeros(length, _TRACE)
 
 
-@njit(cache=True)
-def advance(states: Records, ring: Samples, trace: Records, words: bytes, first: int) -> int:
-    """Take in the frames that start at number `first`, up to the next stage of a strike.
-
-    Call again with the same frames until it returns NOTHING. Frames skipped before `first` are a gap.
-    """
-    state, channels, counts = states[0], ring.shape[1], np.frombuffer(words, np.int16)
-    end = first + len(counts) // channels
-    while True:
-        stage = _due(state, ring, trace) if state["phase"] == STRIKE else NOTHING
-        if stage != NOTHING:
-            return stage
-        frame = state["frame"]
-        if frame >= end:
-            return NOTHING
-        if frame < first:
-            _miss(state, ring, trace, first)
-            continue
-        row = frame & len(trace) - 1
-        for channel in range(channels):
-            ring[row, channel] = counts[(frame - first) * channels + channel] * state["g_per_count"]
-        state["unbroken"] = min(state["unbroken"] + 1, len(trace))
-        _measure(state, ring, trace)
-        _step(state, ring, trace)
-        state["frame"] = frame + 1
-
-
 @cache
 def compiled_advance() -> Callable[[Records, Samples, Records, bytes, int], int]:
-    """`advance` without numba's check of its arguments' types, which costs more than a frame's work."""
-    return advance.compile(tuple(map(typeof, (*new_detector(1, 400, 1), b"", 0))))
+    # numba's cache watches one file and a function's closure, so this makes it watch the screen too.
+    screen_version = crc32(Path(screen.__file__).read_bytes())
+
+    @njit(cache=True)
+    def advance(states: Records, ring: Samples, trace: Records, words: bytes, first: int) -> int:
+        """Take in the frames that start at number `first`, up to the next stage of a strike.
+
+        Call again with the same frames until it returns NOTHING. Frames skipped before `first` are a gap.
+        """
+        state, channels, _ = states[0], ring.shape[1], screen_version
+        end = first + len(words) // (channels * state["word_bytes"])
+        while True:
+            stage = _due(state, ring, trace) if state["phase"] == STRIKE else NOTHING
+            if stage != NOTHING:
+                return stage
+            taken = state["taken"]
+            # Nothing after a gap could explain a jump before it, so that frame need not wait.
+            if state["frame"] < taken and (screen.clears(state, ring) or taken < first):
+                state["unbroken"] = min(state["unbroken"] + 1, len(trace))
+                _measure(state, ring, trace)
+                _step(state, ring, trace)
+                state["frame"] += 1
+            elif taken >= end:
+                return NOTHING
+            elif taken < first:
+                _miss(state, ring, trace, first)
+            elif state["word_bytes"] == 2:
+                screen.take(state, ring, np.frombuffer(words, np.int16), (taken - first) * channels)
+            else:
+                screen.take(state, ring, np.frombuffer(words, np.float32), (taken - first) * channels)
+
+    # Called so, it skips numba's check of its arguments' types, which costs more than a frame's work.
+    return advance.compile(tuple(map(typeof, (*new_detector(1, 400, 1, 2), b"", 0))))
 
 
 def cut_short(states: Records) -> None:
@@ -170,7 +184,7 @@ def _miss(state: Any, ring: Samples, trace: Records, resumes: int) -> None:
     now["bend"] = _highest(trace["bend"], frame - _frames(state, 0.01), frame - 1)
     now["jerk"], now["unbroken"] = before["jerk"], 0
     _stir(state, trace, before["stir"])
-    state["unbroken"], state["frame"] = 0, frame + 1
+    state["unbroken"], state["frame"], state["taken"] = 0, frame + 1, frame + 1
 
 
 @njit(cache=True, fastmath=True)
@@ -198,7 +212,7 @@ def _measure(state: Any, ring: Samples, trace: Records) -> None:
     settle = 1 / state["rested"] if resting else 0.0
     jerk = bend = away = 0.0
     for sensor in range(0, ring.shape[1], 3):
-        sensor_jerk = sensor_away = 0.0
+        sensor_jerk = sensor_away = sensor_bend = 0.0
         for channel in range(sensor, sensor + 3):
             slope = curve = 0.0
             for tap in range(7):
@@ -209,8 +223,9 @@ def _measure(state: Any, ring: Samples, trace: Records) -> None:
             gravity[channel] += settle * offset
             sensor_jerk += slope * slope
             sensor_away += offset * offset
-            bend += curve * curve
-        jerk, away = max(jerk, sensor_jerk), max(away, sensor_away)
+            sensor_bend += curve * curve
+        if not state["muted"][sensor // 3]:
+            jerk, away, bend = max(jerk, sensor_jerk), max(away, sensor_away), bend + sensor_bend
     now["jerk"], now["bend"] = np.sqrt(jerk) * state["rate"] / stride, np.sqrt(bend)
     _stir(state, trace, np.sqrt(np.sqrt(away)) if frame else 0.0)
 
@@ -313,7 +328,8 @@ def _due(state: Any, ring: Samples, trace: Records) -> int:
         return CONTACT
     if last >= state["early_at"]:
         state["early_at"] = _NEVER
-        if _rebounds(state) or _is_sharp(state, ring, trace):
+        if (_rebounds(state) or _is_sharp(state, ring, trace)) and not screen.is_rescaling(state, ring):
+            screen.notice_stuck(state, ring, int(state["onset"]))
             return EARLY
         state["phase"], state["close_at"], state["armed_at"] = RECOVERY, _NEVER, 0
     if last >= state["close_at"]:
@@ -338,7 +354,8 @@ def _onset(state: Any, ring: Samples, trace: Records) -> float:
         if trace[frame & mask]["unbroken"] > 2 * stride:
             for channel in range(ring.shape[1]):
                 near, far = ring[frame - stride & mask, channel], ring[frame - 2 * stride & mask, channel]
-                kinks[index] += (ring[frame & mask, channel] - 2 * near + far) ** 2
+                if not state["muted"][channel // 3]:
+                    kinks[index] += (ring[frame & mask, channel] - 2 * near + far) ** 2
             kinks[index] = np.sqrt(kinks[index])
         if index < earliest:
             background = max(background, kinks[index])
@@ -380,7 +397,7 @@ def _is_sharp(state: Any, ring: Samples, trace: Records) -> bool:
             away = 0.0
             for channel in range(sensor, sensor + 3):
                 away += (ring[frame & mask, channel] - ring[onset - 1 & mask, channel]) ** 2
-            swing = max(swing, away)
+            swing = swing if state["muted"][sensor // 3] else max(swing, away)
     swing = np.sqrt(swing)
     first, last = state["trigger"], min(state["trigger"] + _frames(state, 0.045), state["frame"] - 1)
     quick = _highest(trace["jerk"], first, last) > _QUICK_PER_S * swing * _passed(state)

@@ -7,32 +7,39 @@ from datetime import datetime
 from rigside.events import Contact, Event, ModelCredit, Strike, ZoneJudgment
 from rigside.judges.strike import detector
 from rigside.judges.strike.features import Window, measure
+from rigside.judges.strike.kit import Kit
 from rigside.judges.strike.model import ZoneModel
+from rigside.judges.strike.sensors import Sensors
+from rigside.wire.target import Packet
 
 UNSURE_BELOW = 0.6
 _NO_MODEL = ModelCredit()
 _NEAR_GAP_S = 0.015
-_WORD = 32768
 
 
 class StrikeJudge:
     def __init__(
         self,
         rig: str,
-        stream: tuple[int, int, int, int],
-        model: ZoneModel | None,
+        first: Packet,
+        kit: Kit,
         *,
         emit: Callable[[Event], None],
-        newest_frame: Callable[[], int],
-        to_utc: Callable[[float], datetime],
+        time_of: Callable[[float], float],
+        newest_frame: Callable[[], int] | None,
+        to_utc: Callable[[float], datetime | None],
         collect: Callable[[Strike, Window, Window], None] | None = None,
     ) -> None:
-        self._rig = rig
-        self._boot, sensors, rate_hz, self._counts_per_g = stream
-        self._rate_hz, self._frame_bytes = float(rate_hz), 6 * sensors
-        self._model = model if model and model.details.sensors == sensors else None
-        self._emit, self._newest_frame, self._to_utc, self._collect = emit, newest_frame, to_utc, collect
-        self._state, self._ring, self._trace = detector.new_detector(sensors, rate_hz, self._counts_per_g)
+        """`time_of` takes a frame's number. Without `newest_frame`, frames arrive as they are needed."""
+        self._rig, self._time_of = rig, time_of
+        self._boot, sensors, rate_hz, counts_per_g = first.stream
+        self._rate_hz, self.frame_bytes = float(rate_hz), 3 * sensors * first.word_bytes
+        self._emit, self._to_utc, self._collect = emit, to_utc, collect
+        self._newest_frame = newest_frame or self._newest_taken
+        self._state, self._ring, self._trace = detector.new_detector(
+            sensors, rate_hz, counts_per_g, first.word_bytes
+        )
+        self.sensors = Sensors(self._state, self._ring, counts_per_g)
         self._advance = detector.compiled_advance()
         self._stages = {
             detector.CONTACT: self._touch,
@@ -42,15 +49,19 @@ class StrikeJudge:
         self._origin: int | None = None
         self._next = self._gap_end = 0
         self._cut_short = False
-        self._rails = _rails(self._counts_per_g)
+        self._model: ZoneModel | None = None
         self._taught = False
         self.clipped: deque[bool] = deque(maxlen=20)
         """Whether each of the latest strikes was."""
+        self.equip(kit)
 
-    @property
-    def range_g(self) -> float:
-        """Where the readings end, as far as they have shown it."""
-        return self._rails[0] / self._counts_per_g
+    def equip(self, kit: Kit) -> None:
+        """A strike in progress keeps the model that it began with."""
+        self._next_model = (
+            kit.model if kit.model and kit.model.details.sensors == self.sensors.count else None
+        )
+        if kit.calibration:
+            self.sensors.calibrate(kit.calibration)
 
     def feed(self, words: bytes, first: int) -> None:
         """Take the frames from number `first` on. Any that were skipped are a gap."""
@@ -58,7 +69,7 @@ class StrikeJudge:
             self._origin = self._next = first
         if first != self._next:
             self._gap_end = first
-        self._next = first + len(words) // self._frame_bytes
+        self._next = first + len(words) // self.frame_bytes
         while stage := self._advance(self._state, self._ring, self._trace, words, first - self._origin):
             self._stages[stage]()
 
@@ -70,14 +81,21 @@ class StrikeJudge:
             self.feed(b"", self._next)
             self._cut_short = False
 
-    def _window(self) -> Window:
+    def _newest_taken(self) -> int:
+        return int(self._state["taken"].item() - 1 + self._origin)
+
+    def _window(self, *, even_mended: bool = False) -> Window:
         samples, present, onset = detector.cut_window(self._state, self._ring, self._trace)
-        return Window(samples, present, onset, self._rate_hz, self._ring[-1].copy())
+        window = Window(samples, present, onset, self._rate_hz, self._ring[-1].copy())
+        return self.sensors.without_failed(window, even_mended=even_mended) if self._troubled else window
 
     def _touch(self) -> None:
+        if self._model is not self._next_model:
+            self._model, self._taught = self._next_model, False
+        self._troubled = self.sensors.troubled
         self._first_look = self._window()
         self._onset = self._state["onset"].item() + self._origin
-        time_s = round(self._onset / self._rate_hz * 1e4) / 1e4
+        time_s = round(self._time_of(self._onset) * 1e4) / 1e4
         self._contact = Contact(
             rig=self._rig,
             boot=self._boot,
@@ -91,15 +109,19 @@ class StrikeJudge:
             confidence=None,
         )
         # Sway can blur gravity for a while, so one match settles it.
-        self._taught = self._taught or bool(self._model and self._model.knows(self._first_look.gravity))
+        if not self._taught and self._model and self._model.details.mounts:
+            self._taught = self._model.knows(self.sensors.gravity())
         self._place(self._contact, "contact", self._first_look)
         self._publish(self._contact)
 
     def _prepare(self) -> None:
         """Do the work while the window's tail comes in, so that the deciding packet finds it done."""
+        self._troubled = self.sensors.troubled
         window, contact = self._window(), self._contact
-        peak_g, delta_v_m_s, reading_g = measure(window.samples, window.onset, window.rate_hz)
-        self.clipped.append(self._is_at_rail(reading_g * self._counts_per_g))
+        # A glitch within the blow cannot be mended, and would be its peak.
+        trusted = self._window(even_mended=True) if self._troubled else window
+        peak_g, delta_v_m_s, reading_g = measure(trusted.samples, window.onset, window.rate_hz)
+        self.clipped.append(self.sensors.is_at_rail(trusted, reading_g))
         self._strike = Strike(
             rig=self._rig,
             boot=self._boot,
@@ -143,18 +165,7 @@ class StrikeJudge:
             judgment.flags += ["gap", "cut_short"]
         elif self._gap_end > self._onset - _NEAR_GAP_S * self._rate_hz:
             judgment.flags.append("gap")
-        judgment.decided_s = self._newest_frame() / self._rate_hz
+        if self._troubled:
+            judgment.flags.append("sensor_fault")
+        judgment.decided_s = self._time_of(self._newest_frame())
         self._emit(judgment)
-
-    def _is_at_rail(self, reading: float) -> bool:
-        while len(self._rails) > 1 and reading > 1.005 * self._rails[0]:
-            del self._rails[0]
-        return reading >= 0.975 * self._rails[0]
-
-
-def _rails(counts_per_g: int) -> list[float]:
-    """Where the readings may end, lowest first. A reading beyond one rules it out."""
-    if counts_per_g > 1100:
-        # Whole 16-bit words. At ±16 g a word holds 24.6 g, but the chip promises nothing past 16.
-        return sorted({min(16 * counts_per_g, _WORD), _WORD})
-    return [2**bits for bits in range(7, 16) if 2**bits >= 1.9 * counts_per_g]

@@ -6,21 +6,22 @@ from datetime import datetime
 from typing import NamedTuple
 
 from rigside.errors import BadPacket
-from rigside.events import Event, RigState, Strike
+from rigside.events import Event, Strike
 from rigside.judges.strike.features import Window
-from rigside.judges.strike.health import HealthWatch
+from rigside.judges.strike.health import HealthWatch, Report
 from rigside.judges.strike.judge import StrikeJudge
-from rigside.judges.strike.model import ZoneModel
-from rigside.wire.clock import SourceClock
+from rigside.judges.strike.kit import Kit
+from rigside.judges.strike.sensors import Sensors
+from rigside.wire.clock import FrameTimes, SourceClock
 from rigside.wire.sequence import LinkCounts, Sequencer
-from rigside.wire.target import Packet
+from rigside.wire.target import Packet, Stream
 
 
 class Seen(NamedTuple):
     """A strike with its frames, as they stood at its contact and at its close."""
 
     strike: Strike
-    rig_id: int
+    rig_id: int | None
     contact: Window
     whole: Window
 
@@ -30,36 +31,44 @@ class TargetRig:
         self,
         name: str,
         first: Packet,
-        model: ZoneModel | None,
+        kit: Kit,
         *,
-        chosen: bool,
         emit: Callable[[Event], None],
-        to_utc: Callable[[float], datetime],
+        to_utc: Callable[[float], datetime | None],
         collect: Callable[[Seen], None] | None,
+        from_log: bool = False,
     ) -> None:
-        """`chosen` says that the model is the user's, so that one which does not fit is a fault."""
-        self.name = name
-        self._model, self._chosen = model, chosen
+        """The frames of a log did not arrive at any time, or in any packets."""
+        self.name, self.id, self.kit = name, first.rig, kit
         self.counts = LinkCounts()
-        self._emit, self._to_utc, rig_id = emit, to_utc, first.rig
-        self._collect = (
-            (lambda strike, *windows: collect(Seen(strike, rig_id, *windows))) if collect else None
-        )
-        self._earlier_streams: deque[tuple[int, int, int, int]] = deque(maxlen=16)
+        self._emit, self._to_utc, self._collect, self.from_log = emit, to_utc, collect, from_log
+        self._tap: Callable[[Packet], None] | None = None
+        self._earlier_streams: deque[Stream] = deque(maxlen=16)
         self.heard_s = self._settled_s = float("-inf")
         self._begin(first)
 
+    @property
+    def sensors(self) -> Sensors:
+        return self._judge.sensors
+
+    @property
+    def pace(self) -> float:
+        """Host seconds per second of the target's clock."""
+        return self._clock.pace
+
     def receive(self, packet: Packet, now_s: float) -> None:
-        if packet.stream != self._stream:
+        if packet.stream != self.stream:
             if packet.stream in self._earlier_streams and not self._sequencer.has_stalled(now_s):
                 self.counts.rival += 1
                 raise BadPacket("from an earlier boot or another board")
-            self._earlier_streams.append(self._stream)
+            self._earlier_streams.append(self.stream)
             self._restart(packet)
         self.heard_s = now_s
+        if packet.times_s:
+            self._times.note(packet.counter, packet.times_s)
         if not self._sequencer.offer(packet, now_s):
             self._restart(packet)
-            self._sequencer.offer(packet, now_s)
+            self.receive(packet, now_s)
 
     def tick(self, now_s: float) -> None:
         if self._sequencer.advanced_s == self._settled_s:
@@ -74,9 +83,24 @@ class TargetRig:
         self._judge.cut_short()
         self._settled_s = self._sequencer.advanced_s
 
-    def state(self, now_s: float) -> tuple[RigState, str | None]:
-        """The state, and its cause."""
-        return self._health.state(now_s, self.heard_s, self._clock.pace)
+    def report(self, now_s: float) -> Report:
+        return self._health.report(now_s, self.heard_s, self.pace, self.kit.mismatch(self.sensors.count))
+
+    def equip(self, kit: Kit) -> None:
+        self.kit = kit
+        self._judge.equip(kit)
+
+    def tap(self, tap: Callable[[Packet], None] | None) -> None:
+        """Pass on the frames that are judged: in order, once each, with their times."""
+        self._tap = tap
+        self._sequencer.deliver = self._feed_tapped if tap else self._judge.feed
+
+    def _feed_tapped(self, words: bytes, first: int) -> None:
+        assert self._tap
+        frames = len(words) // self._judge.frame_bytes
+        times_s = [self._times.of(frame) for frame in range(first, first + frames)]
+        self._tap(Packet(None, self.stream, first, frames, words, times_s))
+        self._judge.feed(words, first)
 
     def _restart(self, packet: Packet) -> None:
         self.settle()
@@ -84,29 +108,31 @@ class TargetRig:
 
     def _begin(self, packet: Packet) -> None:
         """Forget all that was estimated from the stream."""
-        self._stream = packet.stream
+        self.stream = packet.stream
         self._clock: SourceClock = SourceClock()
+        self._times: FrameTimes = FrameTimes(packet.stream[2])
         self._judge: StrikeJudge = StrikeJudge(
             self.name,
-            packet.stream,
-            self._model,
+            packet,
+            self.kit,
             emit=self._emit,
-            newest_frame=lambda: self._sequencer.newest,
-            to_utc=self._occurred_at,
-            collect=self._collect,
+            time_of=self._times.of,
+            newest_frame=None if self.from_log else lambda: self._sequencer.newest,
+            to_utc=self._to_utc if self.from_log else self._occurred_at,
+            collect=self._closed if self._collect else None,
         )
         self._sequencer: Sequencer = Sequencer(packet, self.counts, self._judge.feed)
-        self._health: HealthWatch = HealthWatch(self._judge, self._sequencer, self.counts, self._mismatch())
+        self._health: HealthWatch = HealthWatch(self._judge, self._sequencer, self.counts)
+        self.tap(self._tap)
 
-    def _mismatch(self) -> str | None:
-        if self._chosen and self._model and (sensors := self._model.details.sensors) != self._stream[1]:
-            return f"it has {self._stream[1]} sensors and its model {sensors}, so it gets no zones"
-        return None
+    def _closed(self, strike: Strike, contact: Window, whole: Window) -> None:
+        if self._collect:
+            self._collect(Seen(strike, self.id, contact, whole))
 
     def _read_clock(self) -> None:
         if self._sequencer.started:
-            self._clock.observe((self._sequencer.next - 1) / self._stream[2], self._sequencer.advanced_s)
+            self._clock.observe(self._times.of(self._sequencer.next - 1), self._sequencer.advanced_s)
 
-    def _occurred_at(self, time_s: float) -> datetime:
+    def _occurred_at(self, time_s: float) -> datetime | None:
         self._read_clock()
         return self._to_utc(self._clock.host_s(time_s))

@@ -1,0 +1,24 @@
+"""What can change a judgment in mid-run, besides a rig's own data. Each is recorded where it took effect."""
+
+import msgspec
+
+from rigside.judges.strike.calibration import Calibration
+
+
+class NewModel(msgspec.Struct, tag="model", frozen=True):
+    rig: str
+    content: bytes
+
+
+class NewCalibration(msgspec.Struct, tag="calibration", frozen=True):
+    rig: str
+    calibration: Calibration
+
+
+class SourceTrouble(msgspec.Struct, tag="source", frozen=True):
+    source: str
+    cause: str | None
+    """Why it cannot be opened. None once it has been."""
+
+
+Change = NewModel | NewCalibration | SourceTrouble

@@ -1,0 +1,1 @@
+"""Guided work on a live rig."""

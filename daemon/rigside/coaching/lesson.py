@@ -1,0 +1,67 @@
+"""Teaching a rig its zones: a state machine over strikes, which owns no clock or file."""
+
+from collections import Counter
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+from rigside.events import Strike
+
+FORMAT = 1
+FEWEST_PER_ZONE = 3
+ZoneNames = Annotated[
+    list[Annotated[str, Meta(min_length=1, max_length=64)]], Meta(min_length=2, max_length=32)
+]
+PerZone = Annotated[int, Meta(ge=FEWEST_PER_ZONE, le=1000)]
+_SPOILERS = {"gap": "frames were lost in it", "sensor_fault": "a sensor has failed"}
+
+
+class Taught(msgspec.Struct, frozen=True):
+    take: str
+    """The recording that holds it."""
+    boot: int
+    time_s: float
+    zone: int
+    judged_right: bool
+    """By the model that was in use."""
+
+
+class Lesson(msgspec.Struct):
+    zones: ZoneNames
+    per_zone: PerZone
+    strikes: list[Taught] = []
+    finished: bool = False
+    format: Annotated[int, Meta(ge=FORMAT, le=FORMAT)] = FORMAT
+
+    def __post_init__(self) -> None:
+        # A name goes into a table of labels, where a leading sign would make it a formula.
+        if odd := [name for name in self.zones if not (name[0].isalnum() and name.isprintable())]:
+            raise ValueError(f"the zone {odd[0]!r} must start with a letter or digit, and be plain text")
+        if len({name.casefold() for name in self.zones}) < len(self.zones):
+            raise ValueError("each zone needs a name of its own")
+
+    @property
+    def counts(self) -> list[int]:
+        counts = Counter(strike.zone for strike in self.strikes)
+        return [counts[zone] for zone in range(1, len(self.zones) + 1)]
+
+    @property
+    def zone(self) -> int | None:
+        """The one to hit now, from 1. None when every zone has its strikes."""
+        return next((zone for zone, count in enumerate(self.counts, 1) if count < self.per_zone), None)
+
+    def hear(self, strike: Strike, take: str) -> str:
+        """Count a strike for the zone that was asked for, and say what became of it."""
+        zone = self.zone
+        assert zone
+        if spoiler := next((why for flag, why in _SPOILERS.items() if flag in strike.flags), None):
+            return f"Not counted: {spoiler}."
+        name = self.zones[zone - 1]
+        right = strike.zone_name.casefold() == name.casefold() if strike.zone_name else strike.zone == zone
+        self.strikes.append(Taught(take, strike.boot, strike.time_s, zone, right))
+        at_least = "at least " if "clipped" in strike.flags else ""
+        return f"{name} {self.counts[zone - 1]} of {self.per_zone}: {at_least}{strike.peak_g:.1f} g"
+
+    def undo(self) -> Taught | None:
+        return self.strikes.pop() if self.strikes else None

@@ -1,0 +1,95 @@
+"""A lesson's folder: its state, and each sitting's recording with its labels."""
+
+import csv
+import io
+import secrets
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+
+from rigside.coaching.lesson import Lesson
+from rigside.config import Config, Target
+from rigside.errors import InputError
+from rigside.files.batch import TICK_S, Arrival, Batch, Header
+from rigside.files.inputs import labels_beside, new_run_id
+from rigside.judges.strike.rig import TargetRig
+from rigside.outputs.recorder import Recorder
+from rigside.wire.target import Packet
+from rigside_models.saving import write_whole
+
+_STATE = "lesson.json"
+# A judge that starts on the recording needs this much rest before the first strike.
+_SETTLING_S = 0.15
+
+
+def new_folder(config: Config, rig: str) -> Path:
+    name = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"[:-3] + f"Z-{secrets.token_hex(2)}"
+    return Path(config.data_dir, "lessons", rig, name)
+
+
+def latest(config: Config, rig: str) -> tuple[Path, Lesson] | None:
+    paths = sorted(Path(config.data_dir, "lessons", rig).glob(f"*/{_STATE}"))
+    return (paths[-1].parent, read(paths[-1].parent)) if paths else None
+
+
+def read(folder: Path) -> Lesson:
+    try:
+        return msgspec.json.decode((folder / _STATE).read_bytes(), type=Lesson)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{folder / _STATE} is damaged ({error}); begin a fresh lesson") from None
+
+
+def write(folder: Path, lesson: Lesson, changed_takes: set[str]) -> None:
+    """Other takes' labels are left alone, as their owner may have added to them."""
+    for take in changed_takes:
+        labels = io.StringIO()
+        rows = [
+            (each.time_s, each.zone, lesson.zones[each.zone - 1], each.boot)
+            for each in lesson.strikes
+            if each.take == take
+        ]
+        csv.writer(labels, lineterminator="\n").writerows([("time_s", "zone", "zone_name", "boot"), *rows])
+        if rows:
+            write_whole(labels_beside(folder / take), labels.getvalue().encode())
+        else:
+            labels_beside(folder / take).unlink(missing_ok=True)
+    write_whole(folder / _STATE, msgspec.json.encode(lesson))
+
+
+class Take:
+    """One sitting. It stores decoded frames, which keep their live times when the file is replayed alone."""
+
+    def __init__(self, folder: Path, rig: TargetRig, source: str) -> None:
+        self._rig, self._source = rig, source
+        calibrations = {rig.name: rig.kit.calibration} if rig.kit.calibration else {}
+        config = Config(str(folder), target=(Target(rig.name, source),))
+        self._recorder = Recorder(
+            folder, Header(new_run_id(), config=config, calibrations=calibrations), None
+        )
+        self.name = self._recorder.path.name
+        self._utc_offset_s = time.time() - time.monotonic()
+        self._arrivals: list[Arrival] = []
+        self._spans_s: dict[int, tuple[float, float]] = {}
+
+    def add(self, packet: Packet) -> None:
+        assert packet.times_s
+        boot, now_s = packet.stream[0], self._rig.heard_s
+        self._spans_s[boot] = self._spans_s.get(boot, packet.times_s)[0], packet.times_s[-1]
+        self._arrivals.append(Arrival(self._source, now_s, packet))
+        if now_s - self._arrivals[0].time_s >= TICK_S:
+            self._flush()
+
+    def holds(self, boot: int, time_s: float) -> bool:
+        first_s, last_s = self._spans_s.get(boot, (0, 0))
+        return first_s + _SETTLING_S < time_s < last_s
+
+    def close(self) -> None:
+        """Waits for the disk."""
+        self._flush(last=True)
+        self._recorder.close()
+
+    def _flush(self, last: bool = False) -> None:
+        arrivals, self._arrivals = self._arrivals, []
+        self._recorder.add(Batch(0, self._utc_offset_s, arrivals, self._rig.heard_s, last))

@@ -1,0 +1,96 @@
+"""Gives the core its inputs, and the recorder the same ones in the same order."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+
+from rigside.changes import Change, NewCalibration, NewModel, SourceTrouble
+from rigside.core import Core
+from rigside.events import Event, Health, Heartbeat
+from rigside.files.batch import TICK_S, Arrival, Batch
+from rigside.judges.strike.calibration import Calibration
+from rigside.judges.strike.model import ZoneModel
+from rigside.loadout import Loadout
+from rigside.outputs.publisher import Publisher
+from rigside.outputs.recorder import Recorder
+
+_HELD_UP_S = 0.2
+log = logging.getLogger(__name__)
+
+
+class Driver:
+    def __init__(self, loadout: Loadout, run: str, publisher: Publisher) -> None:
+        self._publisher = publisher
+        self._recorder: Recorder | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self.core = Core(loadout, run, self._publish)
+        self.core.utc_offset_s = time.time() - time.monotonic()
+        self.followers: dict[str | None, Callable[[Event], None]] = {}
+        """By rig: each is given that rig's events once they have been published."""
+        self._arrivals: list[Arrival] = []
+        self._seq = 0
+        self._heard: set[str] = set()
+
+    def start(self, recorder: Recorder | None) -> None:
+        """Only once everything is bound, so that a daemon which cannot start leaves no recording."""
+        self._recorder = recorder
+        self._schedule()
+
+    def receive(self, source: str, now_s: float, data: bytes) -> None:
+        self._arrivals.append(Arrival(source, now_s, data))
+        self.core.intakes[source].receive(now_s, data)
+
+    def use_model(self, rig: str, model: ZoneModel) -> None:
+        self._tick(NewModel(rig, model.content))
+        self.core.equip(self.core.loadout.with_model(rig, model))
+        log.info("%s now uses the model %s", rig, model.about.name)
+
+    def use_calibration(self, rig: str, calibration: Calibration) -> None:
+        self._tick(NewCalibration(rig, calibration))
+        self.core.equip(self.core.loadout.with_calibration(rig, calibration))
+        log.info("%s now uses a new calibration", rig)
+
+    def report(self, source: str, trouble: str | None) -> None:
+        # A port that stays missing is reported again and again, so one told before the start is not lost.
+        if self._timer and trouble != self.core.review.troubles.get(source):
+            self._tick(SourceTrouble(source, trouble))
+            self.core.review.troubles[source] = trouble
+            log.log(logging.WARNING if trouble else logging.INFO, "%s", trouble or f"opened {source}")
+
+    def stop(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._tick(last=True)
+        if self._recorder:
+            self._recorder.close()
+
+    def _schedule(self) -> None:
+        self._timer = asyncio.get_running_loop().call_later(TICK_S, self._on_timer, time.monotonic() + TICK_S)
+
+    def _on_timer(self, due_s: float) -> None:
+        self._schedule()
+        # If this process was held up, packets are waiting unread, and the rigs would be taken for stalled.
+        if time.monotonic() - due_s < _HELD_UP_S:
+            self._tick()
+
+    def _tick(self, change: Change | None = None, last: bool = False) -> None:
+        batch = Batch(self._seq, self.core.utc_offset_s, self._arrivals, time.monotonic(), last, change)
+        self._arrivals = []
+        if self._recorder:
+            self._recorder.add(batch)
+        self.core.tick(batch.tick_s, last)
+        self._seq, self.core.utc_offset_s = self.core.seq, time.time() - time.monotonic()
+
+    def _publish(self, event: Event) -> None:
+        self._publisher.publish(event)
+        if follower := self.followers.get(event.rig):
+            follower(event)
+        if isinstance(event, Health):
+            level = logging.INFO if event.state == "ok" else logging.WARNING
+            log.log(level, "%s is %s%s", event.rig, event.state, f": {event.cause}" if event.cause else "")
+        elif isinstance(event, Heartbeat):
+            for rig, state in event.rigs.items():
+                if state != "silent" and rig not in self._heard:
+                    self._heard.add(rig)
+                    log.info("hearing %s", rig)

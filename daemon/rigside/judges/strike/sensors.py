@@ -1,0 +1,140 @@
+"""What the screen knows of one power-on's sensors, and how a strike is judged without the failed ones."""
+
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rigside.judges.strike import screen
+from rigside.judges.strike.calibration import Calibration, SensorFit
+from rigside.judges.strike.detector import Records, Samples
+from rigside.judges.strike.features import Window
+
+_WORD = 32768
+_READING_S = 0.25
+_CAUSES = {
+    screen.DEAD: "is dead: it reads zero; check its wiring and power",
+    screen.FROZEN: "is frozen: its reading does not change; check its wiring, then power the board again",
+    screen.GLITCHING: "is glitching: single readings jump; check its wiring, or slow its bus",
+    screen.SCALED: "is wrongly scaled: gravity reads {level:.2g} g; check that its range is as the others'",
+}
+
+
+class Reading(NamedTuple):
+    """The latest quarter of a second, without the calibration."""
+
+    mean_g: list[list[float]]
+    spread_g: list[float]
+    counts_per_g: float
+    frame: int
+    """Frames so far, by which a stale reading can be told."""
+
+
+class Sensors:
+    def __init__(self, states: Records, ring: Samples, counts_per_g: float) -> None:
+        self._state, self._ring, self._stated_counts_per_g = states[0], ring, counts_per_g
+        self.count = ring.shape[1] // 3
+        self._troubled = states["troubled"]
+        self._rescaled, self._rails = 1.0, rails(counts_per_g)
+        self.calibration: Calibration | None = None
+
+    @property
+    def troubled(self) -> bool:
+        return bool(self._troubled[0])
+
+    @property
+    def counts_per_g(self) -> float:
+        """As stated, unless gravity has shown that to be wrong."""
+        return self._stated_counts_per_g / float(self._state["rescaled"])
+
+    @property
+    def range_g(self) -> float:
+        """Where the readings end, as far as they have shown it."""
+        return self._rails[0] / self.counts_per_g
+
+    def calibrate(self, calibration: Calibration) -> None:
+        self.calibration = calibration
+        if len(calibration.sensors) == self.count:
+            fits = [fit or SensorFit() for fit in calibration.at_scale(self.counts_per_g)]
+            rescaled = self._state["rescaled"]
+            self._channels("offset")[:] = np.ravel([fit.offset_g for fit in fits]) / rescaled
+            self._channels("gain")[:] = np.ravel([fit.gain for fit in fits]) * rescaled
+
+    def faults(self) -> dict[int, str]:
+        """By sensor, from 1."""
+        if not self.troubled:
+            return {}
+        return {
+            sensor + 1: _CAUSES[fault].format(level=self._state["level"][sensor])
+            for sensor, fault in enumerate(self._state["fault"][: self.count].tolist())
+            if fault
+        }
+
+    def scale_fault(self) -> str | None:
+        if 0.8 < self._state["rescaled"] < 1.25:
+            return None
+        return (
+            f"gravity shows about {float(f'{self.counts_per_g:.2g}'):g} counts per g, not"
+            f" {self._stated_counts_per_g:g}; readings are corrected by it, but set the right scale"
+        )
+
+    def without_failed(self, window: Window, *, even_mended: bool) -> Window:
+        """A failed sensor is given the motion of a middling sound one, which favours no zone."""
+        failed = self._failed(even_mended)
+        if not failed.any():
+            return window
+        samples = window.samples.reshape(len(window.samples), -1, 3)
+        sound = np.flatnonzero(~failed)
+        motion = samples[:, sound].var(axis=0).sum(axis=1)
+        sources = np.where(failed, sound[motion.argsort()[len(sound) // 2]], np.arange(self.count))
+        return window._replace(
+            samples=samples.take(sources, axis=1).reshape(window.samples.shape),
+            gravity=window.gravity.reshape(-1, 3)[sources].ravel(),
+        )
+
+    def gravity(self) -> Samples:
+        """Zero for a failed sensor."""
+        return np.asarray(self._ring[-1] * ~self._failed(False).repeat(3))
+
+    def is_at_rail(self, window: Window, reading_g: float) -> bool:
+        """`reading_g` is the greatest single reading in the window."""
+        if self._rescaled != self._state["rescaled"]:
+            self._rescaled, self._rails = float(self._state["rescaled"]), rails(self.counts_per_g)
+        if self.calibration:
+            reading_g = float(np.abs(self._raw(window.samples)[:, ~self._failed(True).repeat(3)]).max())
+        reading = reading_g * self.counts_per_g
+        while reading > 1.005 * self._rails[0]:
+            del self._rails[0]
+        return reading >= 0.975 * self._rails[0]
+
+    def reading(self) -> Reading:
+        end = int(self._state["frame"])
+        rows = np.arange(end - max(round(_READING_S * self._state["rate"]), 3), end) & len(self._ring) - 2
+        raw = self._raw(self._ring[rows]).reshape(len(rows), -1, 3)
+        spread = np.sqrt(raw.var(axis=0).sum(axis=1))
+        return Reading(raw.mean(axis=0).tolist(), spread.tolist(), self.counts_per_g, end)
+
+    def _raw(self, samples: Samples) -> Samples:
+        return np.asarray(
+            (samples / self._channels("gain") + self._channels("offset")) * self._state["rescaled"]
+        )
+
+    def _channels(self, field: str) -> Samples:
+        channels: Samples = self._state[field][: 3 * self.count]
+        return channels
+
+    def _failed(self, even_mended: bool) -> NDArray[np.bool_]:
+        muted, faults = (self._state[field][: self.count] for field in ("muted", "fault"))
+        return np.asarray(muted.astype(bool) & (even_mended | (faults != screen.GLITCHING)))
+
+
+def rails(counts_per_g: float) -> list[float]:
+    """Where the readings may end, lowest first. A reading beyond one rules it out."""
+    if counts_per_g < 15:
+        # Firmware that sends g or m/s². The LIS3DH's word is full at 24.6 g.
+        return [*(counts_per_g * rail_g for rail_g in (2.04, 4.08, 8.16, 16.32, 24.5)), inf]
+    if 1100 < counts_per_g < 20_000:
+        # Whole 16-bit words. At ±16 g a word holds 24.6 g, but the chip promises nothing past 16.
+        return [*sorted({min(16 * counts_per_g, _WORD), _WORD}), inf]
+    return [*(2**bits for bits in range(7, 25) if 2**bits >= 1.9 * counts_per_g), inf]

@@ -1,0 +1,106 @@
+"""Once a second: the state of each rig and of each table that has none, and an event for each change."""
+
+from collections.abc import Callable, Mapping
+
+from rigside.config import Config, Target, host_and_port, is_loopback, is_serial
+from rigside.events import Event, Health, RigState
+from rigside.judges.strike.health import Report
+from rigside.judges.strike.rig import TargetRig
+from rigside.wire.intake import Intake
+
+_FIRST_PACKET_WITHIN_S = 3.0
+_WELL = Report("ok", {})
+
+
+class Review:
+    def __init__(
+        self, config: Config, intakes: dict[str, Intake], emit: Callable[[Event], None], *, listening: bool
+    ) -> None:
+        self._config, self._intakes, self._emit, self._listening = config, intakes, emit, listening
+        self._started_s: float | None = None
+        self.reports: dict[str, Report] = {}
+        self.states: dict[str, RigState] = {}
+        self.troubles: dict[str, str | None] = {}
+        """Why a source cannot be opened."""
+
+    def look(self, now_s: float, rigs: Mapping[str, Mapping[int | None, TargetRig]]) -> None:
+        if self._started_s is None:
+            self._started_s = now_s
+        reports = {
+            rig.name: self._report_on(rig, source, now_s) for source in rigs for rig in rigs[source].values()
+        }
+        self.states = {name: report.state for name, report in reports.items()}
+        for table in self._config.target:
+            if any(map(table.names, reports)) if table.id is None else table.name in reports:
+                reports.setdefault(table.name, _WELL)
+                continue
+            self.states[table.name] = "silent"
+            rows = self._intakes[table.source].rows
+            overdue = now_s - self._started_s >= _FIRST_PACKET_WITHIN_S and not (rows and rows.is_surveying)
+            if self._listening and overdue:
+                reports[table.name] = Report(
+                    "silent", {None: self._why_unheard(table, bool(rigs[table.source]))}
+                )
+        for name, report in reports.items():
+            if report != (before := self.reports.get(name, _WELL)):
+                self.reports[name] = report
+                self._announce(name, before, report)
+
+    def _announce(self, rig: str, before: Report, now: Report) -> None:
+        if now.state != "silent":
+            for sensor in sorted(filter(None, before.causes.keys() - now.causes.keys())):
+                cause = None if now.state == "ok" else f"sensor {sensor} works again"
+                self._emit(Health(rig=rig, state=now.state, sensor=sensor, cause=cause))
+        # When the rig's own trouble ends, the events say what is left.
+        afresh = None in before.causes and None not in now.causes
+        if afresh and not now.causes:
+            self._emit(Health(rig=rig, state="ok"))
+        for part, cause in now.causes.items():
+            if afresh or before.causes.get(part) != cause:
+                self._emit(Health(rig=rig, state=now.state, sensor=part, cause=cause))
+
+    def _report_on(self, rig: TargetRig, source: str, now_s: float) -> Report:
+        report, intake = rig.report(now_s), self._intakes[source]
+        if report.state != "silent":
+            return report
+        cause = report.causes[None]
+        if trouble := self.troubles.get(source):
+            cause = f"{cause}: {trouble}"
+        elif intake.rejected_s is not None and intake.rejected_s > rig.heard_s + 1:
+            cause = f"{cause}, or are among those rejected on {source}: {self._why_rejected(source)}"
+        return Report("silent", {None: cause})
+
+    def _why_unheard(self, table: Target, others_are_heard: bool) -> str:
+        source = table.source
+        if trouble := self.troubles.get(source):
+            return trouble
+        if self._intakes[source].tally.rejected:
+            advice = "; check `baud`" if is_serial(source) and not self._unsettled(source) else ""
+            return f"nothing usable on {source}; packets are rejected: {self._why_rejected(source)}{advice}"
+        if others_are_heard:
+            return f"other rigs are heard on {source}, but not id {table.id}; check `id` in its [[target]]"
+        return nothing_heard(source)
+
+    def _why_rejected(self, source: str) -> str:
+        return self._unsettled(source) or self._intakes[source].tally.rejected.most_common(1)[0][0]
+
+    def _unsettled(self, source: str) -> str | None:
+        """By its key alone: the figures in the whole message would change, and each change is an event."""
+        rows = self._intakes[source].rows
+        if not (rows and rows.trouble):
+            return None
+        if rows.trouble.key == "format":
+            return "not a target packet, nor rows of readings"
+        return f"they cannot be read until `{rows.trouble.key}` is set; `rigside inspect` says more"
+
+
+def nothing_heard(source: str) -> str:
+    if is_serial(source):
+        return f"nothing heard on {source}; check `baud`, and whether the board waits for `start`"
+    host, port = host_and_port(source, "udp")
+    if is_loopback(host):
+        return (
+            f"nothing heard on {source}, which only this machine can reach;"
+            f' for a rig on the network set source = "udp://0.0.0.0:{port}" in its [[target]]'
+        )
+    return f"nothing heard on {source}; check the firewall, the board and `source` in its [[target]]"

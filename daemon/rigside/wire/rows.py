@@ -1,0 +1,226 @@
+"""One source of text or structs, made into the same packets that our own firmware sends.
+
+Its first rows wait for the survey, and then none does. A reboot or a silence brings a new survey, since the
+board may have been flashed anew.
+"""
+
+from array import array
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from math import inf
+
+from rigside.config import Target
+from rigside.errors import Unsettled
+from rigside.wire.layout import Assembler
+from rigside.wire.lines import Lines, Row, parse
+from rigside.wire.structs import Structs
+from rigside.wire.survey import Plan, survey
+from rigside.wire.target import Packet
+from rigside.wire.timeline import SILENCE_S, ClockRestarted, Timeline
+
+_SURVEY_S, _SURVEY_ROWS = 1.0, 4000
+# A survey goes on this many times as long while it has not seen the target still.
+_PATIENCE = 4
+_LOST_AFTER_ROWS = 100
+_PACKET_S = 0.25
+
+
+@dataclass
+class Tally:
+    messages: int = 0
+    """Datagrams, and the lines or records of text and structs."""
+    rejected: Counter[str] = field(default_factory=Counter)
+
+
+class RowStream:
+    def __init__(
+        self, table: Target, tally: Tally, deliver: Callable[[Packet], None], *, live: bool = True
+    ) -> None:
+        """Without `live`, the times at which data is fed mean nothing."""
+        self._table, self._tally, self._deliver, self._live = table, tally, deliver, live
+        self._waiting: list[tuple[Row, float]] = []
+        self._other_lines: deque[bytes] = deque(maxlen=50)
+        self._sample, self._rounds = b"", 1
+        self._assembler: Assembler | None = None
+        self._timeline: Timeline | None = None
+        self._origin_s: float | None = None
+        self._arrival_s = self._heard_s = -inf
+        self._boot, self._misses, self._rows_since_survey = 1, 0, 0
+        self._first, self._readings, self._times_s = 0, list[float](), list[float]()
+        self.plan: Plan | None = None
+        self.trouble: Unsettled | None = None
+        """Why the latest survey failed."""
+        self.resynchronise()
+
+    @property
+    def is_surveying(self) -> bool:
+        return bool(self._waiting) and not self.trouble
+
+    @property
+    def style(self) -> str:
+        if b"{" in self._sample:
+            return "JSON lines"
+        return (
+            "lines of numbers"
+            if self.plan and self.plan.axes[-1].split("/")[-1].isdigit()
+            else "label:value lines"
+        )
+
+    def resynchronise(self) -> None:
+        """Forget the start of a line or record, as what comes next does not continue it."""
+        self._lines = Lines()
+        self._structs = Structs(self._table.struct, self._table.sync) if self._table.struct else None
+
+    def feed(self, data: bytes, now_s: float, *, ends: bool) -> None:
+        """`ends` says that no line or record goes on past this data."""
+        self._heard_s = now_s
+        rows = self._split(data, ends)
+        self._tally.messages += len(rows)
+        self._take((row, now_s) for row in rows if row)
+        if unread := rows.count(None):
+            self._reject("not a record" if self._structs else "text that holds no readings", unread)
+        while self._survey_is_due(now_s):
+            self._conclude(patient=True)
+        self._flush()
+
+    def tick(self, now_s: float) -> None:
+        if self._live and now_s - self._heard_s > SILENCE_S and (self._waiting or self._assembler):
+            self.finish()
+            self._assembler = None
+            self.resynchronise()
+
+    def finish(self) -> None:
+        """No more is coming for now: make do with the rows that there are."""
+        if not (self._live or self._structs):
+            self.feed(b"\n", self._heard_s, ends=True)  # a log's last line may have no end
+        while self._waiting:
+            self._conclude(patient=False)
+        self._flush()
+
+    def _split(self, data: bytes, ends: bool) -> list[Row | None]:
+        if self._structs:
+            try:
+                return self._structs.split(data, ends)
+            except Unsettled as trouble:
+                self.trouble = trouble
+                return [None]
+        lines = self._lines.split(data, ends)
+        rows = list(map(parse, lines))
+        if not self._assembler:
+            # A header comes first, and may hold numbers of its own.
+            self._other_lines += lines[: 50 - len(self._other_lines)]
+            self._sample = max(lines[-3:], key=len, default=self._sample)
+        return rows
+
+    def _take(self, rows: Iterable[tuple[Row, float]]) -> None:
+        for row, self._arrival_s in rows:
+            if not self._assembler:
+                self._waiting.append((row, self._arrival_s))
+                continue
+            self._rows_since_survey += 1
+            try:
+                if not self._assembler.add(row):
+                    self._miss("a cut row, or one unlike the others")
+            except ClockRestarted:
+                self._flush()
+                self._boot += 1
+                self._timeline = self._assembler = None
+                # A clock that keeps restarting must not cost a survey each time.
+                if self.plan and self._rows_since_survey < _LOST_AFTER_ROWS:
+                    self._adopt(self.plan)
+
+    def _miss(self, reason: str) -> None:
+        self._reject(reason)
+        self._misses += 1
+        if self._misses > _LOST_AFTER_ROWS:
+            self._assembler = None
+            if self._structs:
+                self.resynchronise()
+
+    def _reject(self, reason: str, count: int = 1) -> None:
+        self._tally.rejected[reason] += count
+
+    def _survey_is_due(self, now_s: float) -> bool:
+        if len(self._waiting) >= _SURVEY_ROWS * (_PATIENCE * 4 if self._live else self._rounds):
+            return True
+        return self._live and bool(self._waiting) and now_s - self._waiting[0][1] >= _SURVEY_S * self._rounds
+
+    def _conclude(self, patient: bool) -> None:
+        waiting, sample = self._waiting, self._waiting[: _SURVEY_ROWS * self._rounds]
+        patient = patient and self._rounds < _PATIENCE
+        plan = None
+        try:
+            arrivals_s = [arrival_s for _, arrival_s in sample] if self._live else None
+            plan = survey([row for row, _ in sample], arrivals_s, self._other_lines, self._table)
+            self.trouble = None
+        except Unsettled as trouble:
+            self.trouble = trouble
+        # A rate taken from arrivals needs a second look to be good to a percent.
+        hasty = plan is None or not plan.rested or (plan.timing.by_arrival and self._rounds == 1)
+        if hasty and patient:
+            self._rounds += 1
+            return
+        self._waiting, self._rounds, self._rows_since_survey = [], 1, 0
+        if plan := plan or self.plan:
+            self._adopt(plan, waiting)
+            self._take(waiting)
+        else:
+            self._reject("rows that cannot be read yet", len(waiting))
+
+    def _adopt(self, plan: Plan, waiting: Sequence[tuple[Row, float]] = ()) -> None:
+        self._flush()
+        timing, earlier = plan.timing, self._timeline
+        if not (earlier and self.plan and _alike(self.plan, plan)):
+            self._boot += earlier is not None
+            self.plan, self._origin_s = plan, None
+            self._timeline = Timeline(timing, self._place, lambda: self._miss("a time out of step"))
+        assert self.plan
+        assert self._timeline
+        plan, timing, timeline = self.plan, self.plan.timing, self._timeline
+        self._misses = 0
+        self._stream = self._boot, len(plan.axes) // 3, round(timing.rate_hz), plan.counts_per_g
+        self._most_frames = max(round(_PACKET_S * timing.rate_hz), 1)
+        if timing.column:
+            self._assembler = Assembler(plan.layout, (timing.column, *plan.axes), timeline.stamped)
+            return
+        # The rows that waited tell when the first of them was made, even if it came in a burst.
+        row_s = 1 / timing.rate_hz / len(plan.layout.parts)
+        began_s = min(
+            (arrival_s - index * row_s for index, (_, arrival_s) in enumerate(waiting[:100])), default=0
+        )
+        self._origin_s = origin_s = began_s if self._origin_s is None else self._origin_s
+        timeline.resume(began_s - origin_s)
+        if timing.by_arrival:
+            self._assembler = Assembler(
+                plan.layout,
+                plan.axes,
+                lambda readings: timeline.arrived(readings, self._arrival_s - origin_s),
+            )
+        else:
+            self._assembler = Assembler(plan.layout, plan.axes, timeline.counted)
+
+    def _place(self, number: int, time_s: float, readings: Sequence[float]) -> None:
+        if number != self._first + len(self._times_s) or len(self._times_s) >= self._most_frames:
+            self._flush()
+            self._first = number
+        self._misses = 0
+        self._readings += readings
+        self._times_s.append(time_s)
+
+    def _flush(self) -> None:
+        if self._times_s:
+            words = array("f", self._readings).tobytes()
+            packet = Packet(None, self._stream, self._first, len(self._times_s), words, self._times_s)
+            self._first, self._readings, self._times_s = self._first + packet.frames, [], []
+            self._deliver(packet)
+
+
+def _alike(old: Plan, new: Plan) -> bool:
+    """Whether the firmware is as it was, but for the error of measuring it again."""
+    return (
+        (old.layout, old.axes, old.timing.column, old.timing.unit)
+        == (new.layout, new.axes, new.timing.column, new.timing.unit)
+        and abs(new.timing.rate_hz / old.timing.rate_hz - 1) < 0.15
+        and abs(new.counts_per_g / old.counts_per_g - 1) < 0.15
+    )

@@ -1,0 +1,114 @@
+"""Gives each frame of text or structs its number and its time. A number that is skipped is a gap."""
+
+from collections.abc import Callable, Sequence
+from math import inf, isfinite
+
+from rigside.wire.lines import TIME_OF_DAY
+from rigside.wire.timing import Timing
+
+Place = Callable[[int, float, Sequence[float]], None]
+"""Takes a frame's number, its time and its readings."""
+
+SILENCE_S = 1.0
+_TRUSTED_STEPS = 8
+_LONGEST_WRAP_S = 5.0
+_LONGEST_JUMP_S = 86_400.0
+# How much faster than the measured rate the times of frames may run, to catch up with their arrivals.
+_CATCHING_UP = 1.05
+
+
+class ClockRestarted(Exception):
+    """The board has rebooted."""
+
+
+class Timeline:
+    """Frames come evenly, so times that jitter or are rounded only serve to show what is missing."""
+
+    def __init__(self, timing: Timing, place: Place, reject: Callable[[], None]) -> None:
+        self._place, self._reject = place, reject
+        self._period_s, self._unit_s = 1 / timing.rate_hz, timing.unit_s
+        self._longest_s = (timing.longest_step or 0) * self._unit_s
+        self._spans = [86_400] if timing.column == TIME_OF_DAY else [2**bits for bits in (8, 16, 24, 32)]
+        self._wrapped_s = 0.0
+        self._held: tuple[float, Sequence[float]] | None = None
+        self._latest: Sequence[float] = ()
+        self.number, self.time_s = -1, -inf
+        """Of the newest frame."""
+
+    def resume(self, time_s: float) -> None:
+        """Frames with no time of their own go on from about here, after a gap if they had begun."""
+        skipped = self._frames_to(time_s) - 1
+        self.number += skipped
+        self.time_s = self.time_s + skipped * self._period_s if skipped else -self._period_s
+
+    def counted(self, readings: Sequence[float]) -> None:
+        """A frame with no time: it follows the one before."""
+        self._advance(1, self.time_s + self._period_s, readings)
+
+    def arrived(self, readings: Sequence[float], arrival_s: float) -> None:
+        """A frame known only to have been made by then, perhaps long before if it came in a burst."""
+        if arrival_s - self.time_s > SILENCE_S:
+            self._advance(self._frames_to(arrival_s), arrival_s, readings)
+        elif arrival_s > self.time_s - SILENCE_S:
+            time_s = min(self.time_s + _CATCHING_UP * self._period_s, arrival_s)
+            self._advance(1, max(time_s, self.time_s, 0), readings)
+        else:
+            raise ClockRestarted
+
+    def stamped(self, frame: Sequence[float]) -> None:
+        """A frame whose first value is the clock's."""
+        time_s, readings = frame[0] * self._unit_s + self._wrapped_s, frame[1:]
+        if 0 < time_s - self.time_s <= self._longest_s and not self._held:
+            self._advance(1, time_s, readings)
+        elif not isfinite(time_s) or abs(time_s) > 1e10:
+            self._reject()
+        elif self._longest_s:
+            self._irregular(time_s + self._wrap(time_s), readings)
+        else:
+            self.arrived(readings, time_s + self._wrap(time_s))
+
+    def _irregular(self, time_s: float, readings: Sequence[float]) -> None:
+        held, self._held = self._held, None
+        reach_s, step_s = _TRUSTED_STEPS * self._longest_s, time_s - self.time_s
+        if -min(SILENCE_S, abs(self.time_s) / 2) <= step_s <= reach_s:
+            if held:
+                self._reject()
+            self._near(time_s, readings)
+        elif held and 0 < time_s - held[0] <= reach_s:
+            # One stray time is a cut or damaged row. Two in step are the truth.
+            if self.number >= 0 and not 0 < step_s < _LONGEST_JUMP_S:
+                raise ClockRestarted
+            self._advance(self._frames_to(held[0]), *held)
+            self._near(time_s, readings)
+        else:
+            if held:
+                self._reject()
+            self._held = time_s, readings
+
+    def _near(self, time_s: float, readings: Sequence[float]) -> None:
+        step_s = time_s - self.time_s
+        # Only a clock too coarse to tell frames apart gives two of them one time.
+        copy = not step_s and readings == self._latest and self._longest_s < 2.1 * self._period_s
+        if step_s < 0 or copy:
+            self._place(self.number + round(step_s / self._period_s), time_s, readings)
+        else:
+            self._advance(1 if step_s <= self._longest_s else self._frames_to(time_s), time_s, readings)
+
+    def _wrap(self, time_s: float) -> float:
+        """What a clock that has just overflowed lost by it. After a reboot the step would not be small."""
+        for span in self._spans:
+            span_s = span * self._unit_s
+            fits = self.time_s - self._wrapped_s < span_s
+            if fits and time_s < self.time_s < time_s + span_s < self.time_s + min(
+                span_s / 4, _LONGEST_WRAP_S
+            ):
+                self._wrapped_s += span_s
+                return span_s
+        return 0.0
+
+    def _frames_to(self, time_s: float) -> int:
+        return 1 if self.number < 0 else max(2, round((time_s - self.time_s) / self._period_s))
+
+    def _advance(self, frames: int, time_s: float, readings: Sequence[float]) -> None:
+        self.number, self.time_s, self._latest = self.number + frames, time_s, readings
+        self._place(self.number, time_s, readings)
