@@ -6,13 +6,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import softmax
 from sklearn.datasets import make_classification
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from rigside_models import modelfile
 from rigside_models.network import NetworkClassifier
+from rigside_models.pooling import fit_weights, held_out_chances
 from rigside_models.predictors import pair_decisions
-from rigside_models.ridge import KernelRidgeClassifier
+from rigside_models.ridge import KernelRidgeClassifier, KernelRidgeRegressor
 from rigside_models.votes import WeightedVoteSVC
 
 ESTIMATORS = [NetworkClassifier(hidden=(16,)), KernelRidgeClassifier(), WeightedVoteSVC()]
@@ -36,7 +38,7 @@ def content():
     return saved(WeightedVoteSVC())
 
 
-@parametrize_with_checks(ESTIMATORS)
+@parametrize_with_checks([*ESTIMATORS, KernelRidgeRegressor()])
 def test_scikit_learns_conventions(estimator, check):
     check(estimator)
 
@@ -48,6 +50,46 @@ def test_a_saved_model_answers_as_its_estimator(estimator):
     assert np.array_equal(
         [predictors["main"].probabilities(each) for each in SAMPLES], estimator.predict_proba(SAMPLES)
     )
+
+
+def test_ridge_leaves_each_sample_out_as_fitting_again_would():
+    targets = SAMPLES[:, 0] * SAMPLES[:, 1]
+    ridge = KernelRidgeRegressor(alphas=(0.05,)).fit(SAMPLES, targets)
+    fitted = ridge.predictor_
+    points, centred = fitted.support.T.astype(float), targets - targets.mean()
+    kernel = np.exp(-fitted.gamma * ((points[:, None] - points) ** 2).sum(axis=2))
+    dual = np.linalg.solve(kernel[1:, 1:] + 0.05 * np.eye(len(points) - 1), centred[1:])
+    assert ridge.left_out_[0] == pytest.approx(kernel[0, 1:] @ dual + targets.mean(), abs=1e-2)
+
+
+def test_ridge_smooths_noisy_targets_more():
+    noise = np.random.default_rng(0).normal(0, 2, len(SAMPLES))
+    for targets, alpha in (SAMPLES[:, 0], 0.003), (SAMPLES[:, 0] + noise, 1):
+        tuned, fixed = (KernelRidgeRegressor(alphas=each) for each in ((0.003, 1), (alpha,)))
+        assert np.array_equal(*(each.fit(SAMPLES, targets).predict(SAMPLES) for each in (tuned, fixed)))
+
+
+def test_past_its_limit_ridge_keeps_a_rare_class_and_still_scores_every_sample():
+    classes = np.array([0] * 147 + [1] * 3)
+    ridge = KernelRidgeClassifier(most=20).fit(SAMPLES + 9 * classes[:, None], classes)
+    assert ridge.predictor_.lengths["s"] == 20
+    assert np.array_equal(ridge.left_out_.argmax(axis=1), classes)
+
+
+def test_a_pool_calibrates_a_good_classifier_and_ignores_a_misleading_one():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(0, 2, (3000, 4))
+    classes = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    both = np.array([scores / 5, -np.eye(4)[classes]])
+    assert fit_weights(both, classes) == pytest.approx([5, 0], rel=0.1)
+    assert held_out_chances(both, classes) == pytest.approx(softmax(scores, axis=1), abs=0.05)
+
+
+def test_a_pool_of_guessers_gets_no_credit_for_its_luck():
+    classes, guesses = np.arange(200) % 2, np.random.default_rng(0).normal(size=(100, 200, 2))
+    flattered = np.tensordot(fit_weights(guesses, classes), guesses, 1)
+    assert np.mean(flattered.argmax(axis=1) == classes) > 0.62
+    assert np.mean(held_out_chances(guesses, classes).argmax(axis=1) == classes) < 0.58
 
 
 def test_pair_decisions_are_libsvms():
@@ -91,7 +133,7 @@ def test_the_votes_follow_their_formula():
         ("main.mean", lambda array: array * np.nan, "damaged"),
         ("main.parts", lambda array: array + 99, "do not fit"),
         ("main.mean", lambda array: array.astype(object), "pickle"),
-        ("header", lambda _: np.frombuffer(json.dumps({"format": 2}).encode(), np.uint8), "format is 2"),
+        ("header", lambda _: np.frombuffer(json.dumps({"format": 3}).encode(), np.uint8), "format is 3"),
     ],
 )
 def test_an_unsound_model_is_refused(content, name, change, named):

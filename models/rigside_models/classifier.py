@@ -4,8 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -41,16 +39,3 @@ class ArrayClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 def mean_and_scale(samples: Floats) -> tuple[Floats, Floats]:
     spread = samples.std(axis=0, dtype=np.float64)
     return samples.mean(axis=0, dtype=np.float64), np.where(spread > 1e-5, spread, 1.0)
-
-
-def fit_sharpness(scores: NDArray[Any], classes: Counts) -> tuple[float, float]:
-    """The factor on held-out scores that makes their softmax most likely, and the log loss that is left."""
-    # One doubt in all the samples keeps a perfect score from turning into certainty.
-    doubt = 1 / (len(classes) + 2)
-    truth = np.eye(scores.shape[1])[classes] * (1 - doubt) + doubt / scores.shape[1]
-
-    def loss(log_factor: float) -> float:
-        return float(-(truth * log_softmax(np.exp(log_factor) * scores, axis=1)).sum(axis=1).mean())
-
-    best = minimize_scalar(loss, bounds=(-2, 5), method="bounded", options={"xatol": 0.02})
-    return float(np.exp(best.x)), float(best.fun)

@@ -11,7 +11,7 @@ import numpy as np
 
 from rigside_models.predictors import PREDICTORS, Floats, Predictor
 
-FORMAT = 1
+FORMAT = 2
 LARGEST_BYTES = 200_000_000
 
 
@@ -38,11 +38,12 @@ def dumps(about: About, predictors: dict[str, tuple[Predictor, Floats]]) -> byte
     )
     arrays: dict[str, Any] = {"header": np.frombuffer(msgspec.json.encode(header), np.uint8)}
     for name, (predictor, samples) in predictors.items():
-        answers = [predictor.probabilities(sample) for sample in samples]
+        answers = [predictor.answers(sample) for sample in samples]
         own = predictor.arrays() | {"test_samples": samples, "test_answers": np.array(answers)}
         arrays |= {f"{name}.{key}": array for key, array in own.items()}
     buffer = io.BytesIO()
-    np.savez_compressed(buffer, **arrays)
+    # Fitted numbers hardly compress, and trying takes as long as fitting them.
+    np.savez(buffer, **arrays)
     return buffer.getvalue()
 
 
@@ -67,8 +68,8 @@ def loads(content: bytes) -> tuple[About, dict[str, Predictor]]:
                 raise zipfile.BadZipFile
         with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
             fields = msgspec.json.decode(arrays["header"].tobytes(), type=dict[str, Any])
-            if fields.get("format") != FORMAT:
-                raise ValueError(f"its format is {fields.get('format')} and this release reads {FORMAT}")
+            if fields.get("format") not in range(1, FORMAT + 1):
+                raise ValueError(f"its format is {fields.get('format')} and this release reads 1 to {FORMAT}")
             header = msgspec.convert(fields, _Header)
             return header.about, {
                 name: _tested(name, kind, arrays) for name, kind in header.predictors.items()
@@ -82,7 +83,7 @@ def loads(content: bytes) -> tuple[About, dict[str, Predictor]]:
 def _tested(name: str, kind: str, arrays: Any) -> Predictor:
     predictor = PREDICTORS[kind](**{key: arrays[f"{name}.{key}"] for key in PREDICTORS[kind].shapes})
     samples = np.array(arrays[f"{name}.test_samples"], np.float32, ndmin=2)
-    answers = [predictor.probabilities(sample) for sample in samples]
+    answers = [predictor.answers(sample) for sample in samples]
     if not np.allclose(answers, arrays[f"{name}.test_answers"], atol=2e-3):
         raise ValueError(f"its {name} predictor fails its self-test")
     return predictor

@@ -1,4 +1,4 @@
-"""Fitted classifiers as named arrays, with the compiled code that predicts one sample.
+"""Fitted estimators as named arrays, with the compiled code that predicts one sample.
 
 Nothing here imports scikit-learn, so a daemon does not pay for it.
 """
@@ -13,12 +13,16 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 Counts = NDArray[np.int64]
+Bytes = NDArray[np.int8]
 Chances = NDArray[np.float64]
+
+LARGEST_BYTE = 127
 
 # Votes are no probabilities. Through a softmax this sharp, a lead of one whole vote reads as 95 %.
 _VOTE_SHARPNESS = 3.0
 # Rows padded to a multiple of this leave the vectorised loop no slow remainder.
 _LANES = 32
+_DTYPES: dict[Any, type] = {Floats: np.float32, Counts: np.int64, Bytes: np.int8}
 
 
 @dataclass
@@ -31,9 +35,7 @@ class Predictor:
     def __post_init__(self) -> None:
         self.lengths: dict[str, int] = {}
         for field in fields(self):
-            array = np.array(
-                getattr(self, field.name), np.int64 if field.type is Counts else np.float32, order="C"
-            )
+            array: NDArray[Any] = np.array(getattr(self, field.name), _DTYPES[field.type], order="C")
             axes = self.shapes[field.name]
             matches = array.ndim == len(axes) and all(
                 self.lengths.setdefault(axis, length) == length > 0
@@ -49,10 +51,13 @@ class Predictor:
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
-    def probabilities(self, features: Floats) -> Chances:
+    def answers(self, features: Floats) -> NDArray[np.float64]:
+        """A regression's values, or a classifier's probabilities."""
         if len(features) != self.lengths["f"]:
             raise ValueError(f"expected {self.lengths['f']} features, not {len(features)}")
         return self._predict(features, *self._arrays)
+
+    probabilities = answers
 
     def _adds_up(self) -> bool:
         return True
@@ -71,7 +76,7 @@ def _standardised(features: Floats, mean: Floats, scale: Floats) -> Floats:
 
 
 @njit(cache=True, fastmath=True)
-def _softmax(scores: Floats) -> Chances:
+def softmax(scores: NDArray[Any]) -> Chances:
     highest, total, chances = -1e30, 0.0, np.empty(len(scores))
     for score in scores:
         highest = max(highest, score)
@@ -83,16 +88,23 @@ def _softmax(scores: Floats) -> Chances:
     return chances
 
 
+@njit(cache=True)
+def log_odds(chances: Chances) -> Floats:
+    """The scores, summing to zero, whose softmax these are."""
+    logs = np.log(chances + 1e-30)
+    return np.asarray(logs - logs.mean(), np.float32)
+
+
 @njit(cache=True, fastmath=True)
-def _similarities(point: Floats, support: Floats) -> Floats:
-    """The RBF kernel with gamma 1 between a point and each column. Columns let the inner loop vectorise."""
+def _similarities(point: Floats, support: Floats | Bytes, gamma: float = 1.0) -> Floats:
+    """The RBF kernel between a point and each column. Columns let the inner loop vectorise."""
     distances = np.zeros(support.shape[1], np.float32)
     for feature in range(len(point)):
         value, row = point[feature], support[feature]
         for index in range(len(distances)):
             distances[index] += (row[index] - value) * (row[index] - value)
     for index in range(len(distances)):
-        distances[index] = np.exp(-min(distances[index], np.float32(60)))
+        distances[index] = np.exp(-min(np.float32(gamma) * distances[index], np.float32(60)))
     return distances
 
 
@@ -116,7 +128,7 @@ def _network(features: Floats, mean: Floats, scale: Floats, widths: Counts, weig
         for unit in range(width):
             values[unit] = _dot(inputs, weights[at : at + len(inputs)])
             at += len(inputs)
-    return _softmax(values)
+    return softmax(values)
 
 
 def _aligned(values: Floats) -> Floats:
@@ -159,12 +171,12 @@ def _kernel_ridge(features: Floats, mean: Floats, scale: Floats, support: Floats
     scores = np.empty(len(dual), np.float32)
     for index in range(len(dual)):
         scores[index] = _dot(similarities, dual[index])
-    return _softmax(scores)
+    return softmax(scores)
 
 
 @dataclass
 class KernelRidge(Predictor):
-    """RBF ridge scores through a softmax. Gamma is folded into `scale`, and the temperature into `dual`."""
+    """Format 1's ridge classifier. Gamma is folded into `scale`, and the temperature into `dual`."""
 
     mean: Floats
     scale: Floats
@@ -172,6 +184,59 @@ class KernelRidge(Predictor):
     dual: Floats
     shapes: ClassVar = {"mean": "f", "scale": "f", "support": "fs", "dual": "cs"}
     _predict = staticmethod(_kernel_ridge)
+
+
+@njit(cache=True, fastmath=True)
+def _ridge_values(
+    features: Floats,
+    mean: Floats,
+    scale: Floats,
+    support: Bytes,
+    gamma: Floats,
+    dual: Floats,
+    offsets: Floats,
+) -> NDArray[np.float64]:
+    point = _standardised(features, mean, scale)
+    for index in range(len(point)):
+        point[index] = min(max(point[index], -LARGEST_BYTE), LARGEST_BYTE)
+    similarities = _similarities(point, support, gamma[0])
+    values = offsets.astype(np.float64)
+    for output in range(len(values)):
+        # In double precision, as the terms are large and all but cancel.
+        total, row = 0.0, dual[output]
+        for index in range(len(row)):
+            total += np.float64(row[index]) * similarities[index]
+        values[output] += total
+    return values
+
+
+@dataclass
+class RidgeValues(Predictor):
+    """RBF ridge regression. Reading `support` is most of a prediction's time, so it is kept in bytes."""
+
+    mean: Floats
+    scale: Floats
+    support: Bytes
+    gamma: Floats
+    dual: Floats
+    offsets: Floats
+    shapes: ClassVar = {
+        "mean": "f",
+        "scale": "f",
+        "support": "fs",
+        "gamma": "1",
+        "dual": "cs",
+        "offsets": "c",
+    }
+    _predict = staticmethod(_ridge_values)
+
+
+class RidgeChances(RidgeValues):
+    """A value for each class, through a softmax."""
+
+    @staticmethod
+    def _predict(features: Floats, *arrays: Any) -> Chances:
+        return softmax(_ridge_values(features, *arrays))
 
 
 @njit(cache=True, fastmath=True)
@@ -256,7 +321,7 @@ def _weighted_votes(
             votes[i] += _VOTE_SHARPNESS * share
             votes[j] += _VOTE_SHARPNESS * (1 - share)
             pair += 1
-    return _softmax(votes)
+    return softmax(votes)
 
 
 @dataclass
@@ -306,5 +371,5 @@ class WeightedVotes(Predictor):
 
 
 PREDICTORS: dict[str, type[Predictor]] = {
-    kind.__name__: kind for kind in (Network, KernelRidge, WeightedVotes)
+    kind.__name__: kind for kind in (Network, KernelRidge, RidgeValues, RidgeChances, WeightedVotes)
 }

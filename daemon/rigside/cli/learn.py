@@ -23,7 +23,7 @@ _labels = click.option(
 @_kind
 @options.paths
 @_labels
-@click.option("--method", type=click.Choice(["energy", "paper"]), default="energy", show_default=True)
+@click.option("--method", type=click.Choice(["blend", "energy", "paper"]), default="blend", show_default=True)
 @click.option("--out", type=options.NEW_FILE, required=True, help="The model file to write.")
 @options.config
 @options.settings
@@ -46,7 +46,7 @@ def train(
         raise InputError(f"--out: {out} exists and is not a model's .npz")
     examples = from_files(paths, labels, options.overrides(config, settings))
     click.echo(_matching(len(examples.seen) + examples.missed, len(examples.seen), examples.unlabelled))
-    model = ZoneModel(fitting.train(examples, out.stem, method), "the new model")
+    model = ZoneModel(fitting.train(examples, out.stem, method).content, "the new model")
     if previous := save(out, model.content):
         click.echo(f"Kept the earlier model as {previous}.")
     scores = model.about.scores

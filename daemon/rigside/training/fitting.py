@@ -1,103 +1,147 @@
-"""The methods that turn labelled strikes into a zone model."""
+"""The methods that turn labelled strikes into a model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from rigside.errors import InputError
 from rigside.judges.strike.detector import Samples
-from rigside.judges.strike.model import DUMMY_ZONES, Details, same_mount
+from rigside.judges.strike.features import NEEDS_OWN_MOUNT
+from rigside.judges.strike.model import DUMMY_ZONES, Details, Expert, same_mount
+from rigside.training import experts
 from rigside.training.examples import Examples
+from rigside.training.experts import Candidate, Parts, Zones
+from rigside.training.experts import tuned_votes as tuned_votes
+from rigside.training.strength import STRENGTH_FEATURES, Values, learn_direction, learn_force
 from rigside_models import modelfile
-from rigside_models.classifier import ArrayClassifier
-from rigside_models.network import NetworkClassifier
-from rigside_models.ridge import KernelRidgeClassifier
-from rigside_models.votes import WeightedVoteSVC
+from rigside_models.pooling import fit_weights, held_out_chances
+from rigside_models.predictors import Chances, Counts
 
-Zones = NDArray[np.int64]
 FEWEST_PER_ZONE = 3
-# Kernel ridge takes time by the cube of the strikes.
-_MOST_FOR_RIDGE = 3000
-_MOST_FOR_SEARCH = 1500
-_HELD_OUT_EVERY = 5
-
-
-def _by_size(features: Samples, zones: Zones) -> ArrayClassifier:
-    return KernelRidgeClassifier() if len(zones) <= _MOST_FOR_RIDGE else NetworkClassifier()
-
-
-def tuned_votes(features: Samples, zones: Zones) -> WeightedVoteSVC:
-    """The paper's classifier, with C and gamma chosen by cross-validation as it says."""
-    if zones.max() > features.shape[1] // 4:
-        raise InputError(
-            f"the paper's method has one zone for each sensor, and there is no sensor {zones.max()}"
-        )
-    every = -(-len(zones) // _MOST_FOR_SEARCH)
-    chosen = np.concatenate(
-        [np.flatnonzero(zones == zone)[:: min(every, (zones == zone).sum() // 2)] for zone in set(zones)]
-    )
-    standard = StandardScaler().fit_transform(features[chosen]) / np.sqrt(features.shape[1])
-    grid = {"C": [30, 300, 3000], "gamma": [0.02, 0.1, 0.5]}
-    search = GridSearchCV(
-        SVC(), grid, cv=StratifiedKFold(min(3, np.unique_counts(zones[chosen]).counts.min())), refit=False
-    )
-    return WeightedVoteSVC(**search.fit(standard, zones[chosen]).best_params_, part_width=4)
+_SHARES_ZONES_ABOVE = 2 / 3
+ENERGY_FEATURES = {"contact": "contact-energy", "strike": "strike-energy"}
 
 
 @dataclass(frozen=True)
 class Method:
-    features: dict[str, str]
-    """By stage."""
-    choose: Callable[[Samples, Zones], ArrayClassifier] = _by_size
-    """The classifier for the strike stage. The paper has no contact stage, so that one never varies."""
+    features: tuple[str, ...]
+    """Each gets a classifier at the strike stage. The contact stage always uses the energies."""
+    fit: Callable[[str, Samples, Zones], Candidate] = experts.ridge
+    with_shipped: bool = False
 
 
 METHODS = {
-    "energy": Method({"contact": "contact-energy", "strike": "strike-energy"}),
-    "paper": Method({"contact": "contact-energy", "strike": "paper"}, tuned_votes),
+    "blend": Method(("strike-energy", "pattern", "velocity"), with_shipped=True),
+    "energy": Method(("strike-energy",)),
+    "paper": Method(("paper",), experts.votes),
 }
+DEFAULT_METHOD = "blend"
 
 
-def train(examples: Examples, name: str, method: str) -> bytes:
-    """A model file's content."""
-    zones, mounts = checked_zones(examples), _mounts(examples)
-    recipe = METHODS[method]
-    contact, strike = (examples.features(stage, recipe.features[stage]) for stage in ("contact", "strike"))
-    classifier = recipe.choose(strike, zones)
-    scores = _held_out_score(classifier, strike, zones)
-    fitted = {
-        "contact": (_by_size(contact, zones).fit(contact, zones), contact),
-        "strike": (classifier.fit(strike, zones), strike),
-    }
+@dataclass(frozen=True)
+class Trained:
+    """A model file, and what was made of each strike by a model that had not been fitted to it."""
+
+    content: bytes
+    held_out: Chances
+    """[strike, zone from 1]"""
+    held_out_force_n: Values
+    """NaN where the label has none, or too few have. So too the direction."""
+    held_out_direction_deg: Values
+
+
+def train(examples: Examples, name: str, method: str) -> Trained:
+    # On a busy machine BLAS's threads wait on each other, which can take fifty times as long.
+    with threadpool_limits(1):
+        return _train(examples, name, method)
+
+
+def _train(examples: Examples, name: str, method: str) -> Trained:
+    zones, classes = np.unique_inverse(checked_zones(examples))
+    mounts, features = _mounts(examples), cache(examples.features)
     sensors = len(mounts[0]) // 3
-    return pack(name, method, examples.trained_on, scores, fitted, sensors=sensors, mounts=mounts)
+    candidates = _candidates(METHODS[method], features, examples.zones)
+    force = learn_force(examples, features("strike", STRENGTH_FEATURES["force"]))
+    direction = learn_direction(examples, features("strike", STRENGTH_FEATURES["direction"]))
+    parts = force.parts | direction.parts
+
+    def pool(members: list[Candidate]) -> list[Expert]:
+        """Those that help with the held-out strikes. Only they go into the file."""
+        weights = fit_weights(_held_out_scores(members), classes).tolist()
+        helpful = [(each, weight) for each, weight in zip(members, weights, strict=True) if weight > 0]
+        for each, _ in helpful:
+            parts.update(each.parts)
+        return [Expert(each.features, list(each.parts), weight) for each, weight in helpful]
+
+    details = Details(
+        sensors,
+        _zone_names(examples, sensors),
+        zones.tolist(),
+        {part: STRENGTH_FEATURES[part] for part in parts},
+        [mount.tolist() for mount in mounts],
+        pools={stage: pool(members) for stage, members in candidates.items()},
+        pools_elsewhere={stage: pool(_portable(members, classes)) for stage, members in candidates.items()},
+        clipping=force.clipping,
+    )
+    held_out = np.zeros((len(classes), len(details.zone_names)))
+    held_out[:, zones - 1] = held_out_chances(_held_out_scores(candidates["strike"]), classes)
+    accuracy = round(float(np.mean(held_out.argmax(axis=1) + 1 == examples.zones)), 4)
+    scores = {"strikes": len(classes), "held_out": len(classes), "held_out_accuracy": accuracy}
+    content = pack(
+        name, method, examples.trained_on, scores | force.scores | direction.scores, details, parts
+    )
+    return Trained(content, held_out, force.held_out, direction.held_out)
 
 
 def pack(
-    name: str,
-    method: str,
-    trained_on: str,
-    scores: dict[str, Any],
-    fitted: dict[str, tuple[ArrayClassifier, Samples]],
-    *,
-    sensors: int,
-    mounts: Sequence[Samples] = (),
+    name: str, method: str, trained_on: str, scores: dict[str, Any], details: Details, parts: Parts
 ) -> bytes:
-    zones = fitted["strike"][0].classes_.tolist()
-    is_dummy = sensors == len(DUMMY_ZONES) >= max(zones)
-    names: list[str | None] = [*DUMMY_ZONES] if is_dummy else [None] * max(zones)
-    details = Details(sensors, names, zones, METHODS[method].features, [mount.tolist() for mount in mounts])
+    """A model file's content."""
     about = modelfile.About("strike", name, method, trained_on, scores, msgspec.to_builtins(details))
     return modelfile.dumps(
-        about, {stage: (each.predictor_, samples[:5]) for stage, (each, samples) in fitted.items()}
+        about, {key: (predictor, samples[:5]) for key, (predictor, samples) in parts.items()}
     )
+
+
+def _candidates(
+    method: Method, features: Callable[[str, str], Samples], zones: Zones
+) -> dict[str, list[Candidate]]:
+    early = ENERGY_FEATURES["contact"]
+    candidates = {
+        "contact": [experts.ridge(early, features("contact", early), zones)],
+        "strike": [method.fit(name, features("strike", name), zones) for name in method.features],
+    }
+    if method.with_shipped:
+        for stage, name in ENERGY_FEATURES.items():
+            candidates[stage] += experts.from_shipped(stage, name, features(stage, name), zones)
+    return candidates
+
+
+def _held_out_scores(candidates: list[Candidate]) -> Values:
+    return np.array([each.held_out for each in candidates])
+
+
+def _portable(candidates: list[Candidate], classes: Counts) -> list[Candidate]:
+    """For other rigs. If the shipped network shares these zones, it knows other rigs best."""
+    general = [
+        each
+        for each in candidates
+        if not each.taught and np.mean(each.held_out.argmax(axis=1) == classes) > _SHARES_ZONES_ABOVE
+    ]
+    return general or [each for each in candidates if each.features not in NEEDS_OWN_MOUNT]
+
+
+def _zone_names(examples: Examples, sensors: int) -> list[str | None]:
+    given = {label.zone: label.zone_name for label in examples.labels if label.zone_name}
+    highest = examples.zones.max()
+    if not given and sensors == len(DUMMY_ZONES) >= highest:
+        return [*DUMMY_ZONES]
+    return [given.get(zone) for zone in range(1, highest + 1)]
 
 
 def checked_zones(examples: Examples) -> Zones:
@@ -127,13 +171,3 @@ def _mounts(examples: Examples) -> list[Samples]:
         if not any(same_mount(gravity, mount) for mount in mounts):
             mounts.append(gravity)
     return mounts
-
-
-def _held_out_score(classifier: ArrayClassifier, features: Samples, zones: Zones) -> dict[str, Any]:
-    """Each zone's latest strikes are held out, as neighbours in time resemble each other."""
-    held = np.zeros(len(zones), bool)
-    for zone in np.unique(zones):
-        own = np.flatnonzero(zones == zone)
-        held[own[-max(1, len(own) // _HELD_OUT_EVERY) :]] = True
-    accuracy = classifier.fit(features[~held], zones[~held]).score(features[held], zones[held])
-    return {"strikes": len(zones), "held_out": int(held.sum()), "held_out_accuracy": round(accuracy, 4)}

@@ -9,9 +9,10 @@ from joblib import Parallel, delayed
 
 from rigside.judges.strike.detector import Samples
 from rigside.judges.strike.features import FEATURES, Window
+from rigside.judges.strike.model import DUMMY_ZONES, Details
 from rigside.training.examples import from_simulation
-from rigside.training.fitting import METHODS, Zones, pack
-from rigside_models.classifier import ArrayClassifier
+from rigside.training.experts import Parts, Zones
+from rigside.training.fitting import ENERGY_FEATURES, pack
 from rigside_models.network import NetworkClassifier
 from rigside_sim.link import Link
 from rigside_sim.target.blows import Workout
@@ -35,7 +36,7 @@ def build(dummies: int) -> bytes:
     zones = np.concatenate([zones for _, zones in tables])
     fitted_to = sum(len(zones) for _, zones in tables[: -max(1, dummies // 50)])
 
-    fitted: dict[str, tuple[ArrayClassifier, Samples]] = {}
+    parts: Parts = {}
     scores: dict[str, float] = {
         "dummies": dummies,
         "strikes": fitted_to // 2,
@@ -49,16 +50,17 @@ def build(dummies: int) -> bytes:
         scores[f"held_out_{stage}_accuracy"] = round(
             network.score(features[fitted_to:], zones[fitted_to:]), 4
         )
-        fitted[stage] = network, features
+        parts[stage] = network.predictor_, features
     click.echo(scores, err=True)
-    return pack("shipped", "energy", "simulation", scores, fitted, sensors=len(_MIRRORED))
+    details = Details(len(_MIRRORED), [*DUMMY_ZONES], np.unique(zones).tolist(), ENERGY_FEATURES, mounts=[])
+    return pack("shipped", "energy", "simulation", scores, details, parts)
 
 
 def _tables(seed: int) -> tuple[dict[str, Samples], Zones]:
     """One dummy's strikes, and the same again with left and right exchanged."""
     examples = from_simulation(_session(seed))
     features = {}
-    for stage, name in METHODS["energy"].features.items():
+    for stage, name in ENERGY_FEATURES.items():
         windows = examples.windows(stage)
         features[stage] = np.array(
             [FEATURES[name](window) for window in [*windows, *map(_mirrored, windows)]]

@@ -17,6 +17,11 @@ _IMPULSE_S = 0.050
 # Seconds after the onset.
 _CONTACT_SPANS = np.array([0.005, 0.010, 0.016, 0.024])
 _STRIKE_SPANS = np.array([0.005, 0.010, 0.016, 0.025, 0.040, 0.080])
+# The waveform is taken at the same times from the onset, whatever the rate: from one step before it to 85 ms.
+_STEP_S, _STEPS = 0.0025, 36
+_VELOCITY_STEPS = np.array([3, 5, 7, 9, 13, 19, 27, 35])
+_PULSE_STEPS = 21
+_MOST_PAIRED_CHANNELS = 27
 
 
 class Window(NamedTuple):
@@ -129,6 +134,83 @@ def _energies(
     return features
 
 
+@njit(cache=True, fastmath=True)
+def _waveform(samples: Samples, onset: float, rate_hz: float) -> Samples:
+    """The push in g, [step, channel]. It interpolates between slow frames and averages over fast ones."""
+    baseline, reach = _baseline(samples, onset, rate_hz), max(_STEP_S * rate_hz, 1.0)
+    pushes = np.zeros((_STEPS, len(baseline)), np.float32)
+    for step in range(_STEPS):
+        middle = onset + (step - 1) * _STEP_S * rate_hz
+        for frame in range(max(int(middle - reach), 0), min(int(middle + reach) + 1, len(samples))):
+            weight = np.float32(max(1 - abs(frame - middle) / reach, 0) / reach)
+            for channel in range(len(baseline)):
+                pushes[step, channel] += weight * (samples[frame, channel] - baseline[channel])
+    return pushes
+
+
+@njit(cache=True, fastmath=True)
+def _size(values: Samples) -> np.float32:
+    return np.float32(np.sqrt((values * values).sum()) + 1e-6)
+
+
+@njit(cache=True, fastmath=True)
+def _velocities(pushes: Samples) -> Samples:
+    """Which way each sensor has been set moving at a few moments, whatever the force."""
+    moving = pushes.copy()
+    for step in range(1, len(moving)):
+        for channel in range(moving.shape[1]):
+            moving[step, channel] += moving[step - 1, channel]
+    chosen = moving[_VELOCITY_STEPS]
+    return np.asarray(chosen / _size(chosen)).ravel()
+
+
+@njit(cache=True, fastmath=True)
+def _likeness(columns: Samples) -> Samples:
+    """How each pair of columns varies together, with the faint patterns raised towards the strong ones.
+
+    Each round doubles the covariance's small eigenvalues and leaves those near 1. The sum of the rounds is
+    much like the matrix's logarithm, and far cheaper.
+    """
+    unit = columns / _size(columns)
+    raised = unit.T @ unit
+    total = raised.copy()
+    for _ in range(7):
+        squared = raised @ raised
+        for at in range(raised.size):
+            raised.flat[at] += raised.flat[at] - squared.flat[at]
+            total.flat[at] += raised.flat[at]
+    return np.array([total[row, column] for row in range(len(total)) for column in range(row + 1)])
+
+
+@njit(cache=True, fastmath=True)
+def _pattern(pushes: Samples) -> Samples:
+    """Which channels move together. That depends on where a blow lands, and little on how long it lasts."""
+    # Pairs grow by the square, so the sensors past the ninth are added onto the first nine.
+    jerks = np.zeros((len(pushes) - 1, min(pushes.shape[1], _MOST_PAIRED_CHANNELS)), np.float32)
+    for step in range(len(jerks)):
+        for channel in range(pushes.shape[1]):
+            jerks[step, channel % _MOST_PAIRED_CHANNELS] += pushes[step + 1, channel] - pushes[step, channel]
+    return _likeness(jerks)
+
+
+def _pushes(window: Window) -> Samples:
+    return _waveform(window.samples, window.onset, window.rate_hz)
+
+
+def _force(window: Window) -> Samples:
+    """The log of the motion's size, and then what bears on the force behind it: place, way and duration."""
+    pushes = _pushes(window)
+    pulse = _likeness(pushes[1:_PULSE_STEPS].T.copy())
+    return np.concatenate(
+        [
+            np.log([_size(pushes)], dtype=np.float32),
+            _energies(*window, _STRIKE_SPANS),
+            _velocities(pushes),
+            pulse,
+        ]
+    )
+
+
 def _paper(window: Window) -> Samples:
     """Per sensor, the smoothed horizontal difference and its length, at that sensor's own first peak."""
     samples, present, onset, _, gravity = window
@@ -152,6 +234,10 @@ def _paper(window: Window) -> Samples:
 FEATURES: dict[str, Callable[[Window], Samples]] = {
     "contact-energy": lambda window: _energies(*window, _CONTACT_SPANS),
     "strike-energy": lambda window: _energies(*window, _STRIKE_SPANS),
+    "pattern": lambda window: _pattern(_pushes(window)),
+    "velocity": lambda window: _velocities(_pushes(window)),
+    "force": _force,
     "paper": _paper,
 }
+NEEDS_OWN_MOUNT = {"pattern", "velocity", "force"}
 NEEDS_WHOLE_WINDOW = {"paper"}
