@@ -4,10 +4,8 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from rigside.config import Config
-from rigside.judges.strike.model import ZoneModel
 from rigside.loadout import Loadout
 from rigside.training.examples import from_simulation
-from rigside.training.fitting import train, tuned_votes
 from rigside_sim.link import Link
 from rigside_sim.target.blows import Workout
 from rigside_sim.target.chips import ChipSettings
@@ -86,25 +84,6 @@ def untaught(chips):
     }
 
 
-def taught(seed, chips):
-    """Train on 900 strikes of one dummy, and score on a later session."""
-    how = {"seed": seed, "chips": chips, "workout": Workout(pause_s=0.6), "frames_per_packet": 100}
-    examples, later = from_simulation(Target(540, **how)), from_simulation(Target(240, session=1, **how))
-    models = {"shipped": Loadout.load(Config(), taught=False).model_for(Config().target[0], "")[0]}
-    models |= {method: ZoneModel(train(examples, method, method), method) for method in ("energy", "paper")}
-    zones = {
-        name: [np.argmax(model.probabilities("strike", each.whole)) + 1 for each in later.seen]
-        for name, model in models.items()
-    }
-    features = examples.features("strike", "paper")
-    votes = tuned_votes(features, examples.zones).fit(features, examples.zones)
-    zones["LibSVM"] = [votes.predict_variants(row)["libsvm"] for row in later.features("strike", "paper")]
-    zones["paper, full power"] = (
-        votes.set_params(power=1).fit(features, examples.zones).predict(later.features("strike", "paper"))
-    )
-    return {name: np.mean(given == later.zones) for name, given in zones.items()}
-
-
 def show(columns):
     for row in columns[0]:
         print(f"{row:30}", *(f"{column[row]:>14}" for column in columns))
@@ -112,9 +91,3 @@ def show(columns):
 
 if __name__ == "__main__":
     show([untaught(chips) for chips in SETTINGS])
-    columns = []
-    for chips in SETTINGS[:2]:
-        scores = Parallel(n_jobs=-1)(delayed(taught)(seed, chips) for seed in SEEDS[:12])
-        means = {name: f"{np.mean([each[name] for each in scores]):.1%}" for name in scores[0]}
-        columns.append({"Taught": f"{chips.rate_hz} Hz"} | means)
-    show(columns)
