@@ -44,7 +44,7 @@ class Driver:
     def use_model(self, rig: str, model: ZoneModel) -> None:
         self._tick(NewModel(rig, model.content))
         self.core.equip(self.core.loadout.with_model(rig, model))
-        log.info("%s now uses the model %s", rig, model.about.name)
+        log.info("%s now uses the model %s", rig, model.credit.name)
 
     def use_calibration(self, rig: str, calibration: Calibration) -> None:
         self._tick(NewCalibration(rig, calibration))

@@ -11,10 +11,13 @@ from rigside.judges.strike import calibration
 from rigside.judges.strike.calibration import Calibration
 from rigside.judges.strike.kit import Kit
 from rigside.judges.strike.model import SHIPPED, ZoneModel
+from rigside.pickled import PickledModel
 from rigside_models.modelfile import LARGEST_BYTES
 
 SHIPPED_KEY = "(shipped)"  # no rig can have this name
 _KEPT = {"model": ("models", ".npz"), "calibration": ("calibrations", ".json")}
+_ZIP = b"PK"
+_PICKLES = b"\x80", b"x", b"\x1f\x8b", b"BZ", b"\xfd7z", b"]"  # plain, and as joblib compresses them
 Part = TypeVar("Part")
 
 
@@ -81,7 +84,14 @@ def read_model(path: Path, trust_pickle: bool = False) -> ZoneModel:
 
 
 def parse_model(content: bytes, origin: str, trust_pickle: bool) -> ZoneModel:
-    return ZoneModel(content, origin)
+    if content.startswith(_ZIP) or not (trust_pickle or content.startswith(_PICKLES)):
+        return ZoneModel(content, origin)
+    if not trust_pickle:
+        raise InputError(
+            f"{origin} seems to be a pickle, which can run any code as it loads. If you trust whoever made it,"
+            " set trust_pickle = true in its [[target]], or give --set trust_pickle=true"
+        )
+    return PickledModel(content, origin)
 
 
 def read_calibration(path: Path) -> Calibration:

@@ -83,12 +83,12 @@ class Replay:
         self.path, self.header = Path(), Header("", part=-1)
         """Of the file being played."""
 
-    def play(self, paths: Iterable[Path]) -> None:
+    def play(self, paths: Iterable[Path], progress: Callable[[int], None] | None = None) -> None:
         """A damaged file does not keep the others from being judged; its error is raised at the end."""
         troubles = []
         for path in find_files(paths):
             try:
-                with open_input(path, self._overrides.table_for_log) as (header, batches):
+                with open_input(path, self._overrides.table_for_log, progress) as (header, batches):
                     self.play_batches(path, header, batches)
             except InputError as trouble:
                 troubles.append(trouble)

@@ -3,7 +3,6 @@
 import io
 import zipfile
 import zlib
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -45,17 +44,6 @@ def dumps(about: About, predictors: dict[str, tuple[Predictor, Floats]]) -> byte
     # Fitted numbers hardly compress, and trying takes as long as fitting them.
     np.savez(buffer, **arrays)
     return buffer.getvalue()
-
-
-def save(path: Path, content: bytes) -> Path | None:
-    """Put the file in place whole or not at all. One that it replaces is kept, at the path returned."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial, previous = (path.with_name(f"{path.name}.{ending}") for ending in ("partial", "previous"))
-    partial.write_bytes(content)
-    if replaces := path.exists():
-        previous.write_bytes(path.read_bytes())
-    partial.replace(path)
-    return previous if replaces else None
 
 
 def loads(content: bytes) -> tuple[About, dict[str, Predictor]]:

@@ -410,5 +410,6 @@ class TanhNetwork(Predictor):
 
 
 PREDICTORS: dict[str, type[Predictor]] = {
-    kind.__name__: kind for kind in (Network, KernelRidge, RidgeValues, RidgeChances, WeightedVotes, TanhNetwork)
+    kind.__name__: kind
+    for kind in (Network, KernelRidge, RidgeValues, RidgeChances, WeightedVotes, TanhNetwork)
 }

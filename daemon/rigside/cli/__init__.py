@@ -27,7 +27,7 @@ class _Rigside(click.Group):
     cls=_Rigside,
     commands=[
         *(live.demo, live.run, live.subscribe, offline.replay, inspecting.inspect),
-        *(teach.teach, calibrate.calibrate, learn.train, learn.evaluate, sim.sim),
+        *(teach.teach, calibrate.calibrate, learn.train, learn.evaluate, learn.features, sim.sim),
     ],
 )
 @click.version_option(package_name="rigside")

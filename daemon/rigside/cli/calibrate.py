@@ -52,8 +52,7 @@ def calibrate(
     from rigside.cli.remote import Remote
     from rigside_models.saving import save
 
-    if out and out.exists() and out.suffix != ".json":
-        raise InputError(f"--out: {out} exists and is not a calibration's .json")
+    options.spare_other_files({"--out": (out, ".json")})
     daemon = Remote(url, config)
     if path:
         found, counts_per_g = _from_file(path, config, settings)

@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from rigside.errors import InputError
 
 if TYPE_CHECKING:
     from rigside.replay import Overrides
@@ -44,11 +47,19 @@ url = click.option("--url", help="The daemon's HTTP address. Default: that in --
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else.")
 
 
+def spare_other_files(outputs: dict[str, tuple[Path | None, str]]) -> None:
+    """Each option may replace only a file with its own suffix, so that a slip cannot cost a recording."""
+    for option, (path, suffix) in outputs.items():
+        if path and path.exists() and path.suffix != suffix:
+            raise InputError(f"{option}: {path} exists, and is not a {suffix} file")
+
+
 def overrides(config_path: Path | None, settings: Sequence[str], model: Path | None = None) -> "Overrides":
     from rigside.config import load
+    from rigside.files.batch import Header
     from rigside.loadout import read_model
     from rigside.replay import Overrides
 
-    return Overrides(
-        load(config_path) if config_path else None, settings, read_model(model) if model else None
-    )
+    chosen = Overrides(load(config_path) if config_path else None, settings)
+    trusted = all(table.trust_pickle for table in chosen.configuration(Header("")).target) if model else False
+    return replace(chosen, model=read_model(model, trusted)) if model else chosen

@@ -7,6 +7,8 @@ import msgspec
 from msgspec import Meta
 
 from rigside.events import Strike
+from rigside.judges.strike.model import is_zone_name
+from rigside.names import plain_name
 
 FORMAT = 1
 FEWEST_PER_ZONE = 3
@@ -27,6 +29,19 @@ class Taught(msgspec.Struct, frozen=True):
     """By the model that was in use."""
 
 
+class Outcome(msgspec.Struct):
+    """What training gave."""
+
+    model: str
+    report: str
+    strikes: int
+    accuracy: float
+    """On strikes that it was not fitted to."""
+    accuracy_before: float
+    """Of the model in use, on the same strikes."""
+    wiring: str | None
+
+
 class Lesson(msgspec.Struct):
     zones: ZoneNames
     per_zone: PerZone
@@ -35,10 +50,9 @@ class Lesson(msgspec.Struct):
     format: Annotated[int, Meta(ge=FORMAT, le=FORMAT)] = FORMAT
 
     def __post_init__(self) -> None:
-        # A name goes into a table of labels, where a leading sign would make it a formula.
-        if odd := [name for name in self.zones if not (name[0].isalnum() and name.isprintable())]:
+        if odd := [name for name in self.zones if not is_zone_name(name)]:
             raise ValueError(f"the zone {odd[0]!r} must start with a letter or digit, and be plain text")
-        if len({name.casefold() for name in self.zones}) < len(self.zones):
+        if len({plain_name(name) for name in self.zones}) < len(self.zones):
             raise ValueError("each zone needs a name of its own")
 
     @property
@@ -58,7 +72,7 @@ class Lesson(msgspec.Struct):
         if spoiler := next((why for flag, why in _SPOILERS.items() if flag in strike.flags), None):
             return f"Not counted: {spoiler}."
         name = self.zones[zone - 1]
-        right = strike.zone_name.casefold() == name.casefold() if strike.zone_name else strike.zone == zone
+        right = plain_name(strike.zone_name) == plain_name(name) if strike.zone_name else strike.zone == zone
         self.strikes.append(Taught(take, strike.boot, strike.time_s, zone, right))
         at_least = "at least " if "clipped" in strike.flags else ""
         return f"{name} {self.counts[zone - 1]} of {self.per_zone}: {at_least}{strike.peak_g:.1f} g"

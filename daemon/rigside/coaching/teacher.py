@@ -15,7 +15,7 @@ import msgspec
 
 from rigside.coaching import notebook
 from rigside.coaching.installing import Installed, install_model, table_of
-from rigside.coaching.lesson import FEWEST_PER_ZONE, Lesson
+from rigside.coaching.lesson import FEWEST_PER_ZONE, Lesson, Outcome
 from rigside.coaching.notebook import Take
 from rigside.driver import Driver
 from rigside.errors import InputError, NeedsConsent
@@ -28,19 +28,6 @@ _LEAST_ACCURACY = 0.6
 # With nobody following the prompts, strikes would be given the wrong zones.
 _UNWATCHED_S, _IDLE_S = 30.0, 600.0
 log = logging.getLogger(__name__)
-
-
-class Outcome(msgspec.Struct):
-    """What training gave."""
-
-    model: str
-    report: str
-    strikes: int
-    accuracy: float
-    """On strikes that it was not fitted to."""
-    accuracy_before: float
-    """Of the model in use, on the same strikes."""
-    wiring: str | None
 
 
 class Status(msgspec.Struct):

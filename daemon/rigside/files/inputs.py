@@ -1,20 +1,24 @@
 """Opens recordings, captures and logs alike, singly or by the folder."""
 
+import io
 import logging
-import re
+import os
 import secrets
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from rigside.config import Target
 from rigside.errors import InputError
 from rigside.files.batch import Batch, Header, with_ticks
 from rigside.files.log import Log
 from rigside.files.recording import MAGIC, RecordingReader
+from rigside.names import naturally
 
 _SUFFIXES = {".mcap", ".pcap", ".pcapng"}
 _LOG_SUFFIXES = {".txt", ".csv", ".tsv", ".log", ".jsonl", ".ndjson"}
+_READ_BYTES = 65_536
 _NOTES = ".labels.csv", ".keep.txt"
 _CAPTURE_MAGICS = {"0a0d0d0a", "a1b2c3d4", "d4c3b2a1", "a1b23c4d", "4d3cb2a1", "a1b2cd34", "34cdb2a1"}
 log = logging.getLogger(__name__)
@@ -35,9 +39,7 @@ def find_files(paths: Iterable[Path]) -> list[Path]:
         if not path.is_dir():
             found.append(path)
         elif inside := _inputs_under(path):
-            found += sorted(
-                inside, key=lambda each: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(each))
-            )
+            found += sorted(inside, key=lambda each: naturally(str(each)))
         else:
             raise InputError(f"{path} holds no .mcap, .pcap or .pcapng file, and no log")
     return list({path.resolve(): path for path in found}.values())
@@ -54,15 +56,30 @@ def _inputs_under(folder: Path) -> list[Path]:
     return recordings + [each for each in logs if not recordings or labels_beside(each).exists()]
 
 
+class _Reporting(io.FileIO):
+    def __init__(self, path: Path, progress: Callable[[int], None] | None) -> None:
+        super().__init__(os.fspath(path))
+        self._progress = progress
+
+    def readinto(self, buffer: Any) -> int | None:
+        count = super().readinto(buffer)
+        if count and self._progress:
+            self._progress(count)
+        return count
+
+
 def _refuse_log(path: Path) -> Target:
     raise InputError(f"{path} is not a recording or a capture; `rigside replay` judges a log")
 
 
 @contextmanager
 def open_input(
-    path: Path, table_for_log: Callable[[Path], Target] = _refuse_log
+    path: Path,
+    table_for_log: Callable[[Path], Target] = _refuse_log,
+    progress: Callable[[int], None] | None = None,
 ) -> Iterator[tuple[Header, Iterable[Batch]]]:
-    with path.open("rb") as file:
+    """`progress` is told the number of bytes each time that some are read."""
+    with io.BufferedReader(_Reporting(path, progress), _READ_BYTES) as file:
         start = file.peek(len(MAGIC))[: len(MAGIC)]
         # A daemon killed as it opened a file leaves less than the magic.
         if start == MAGIC or (path.suffix == ".mcap" and MAGIC.startswith(start)):

@@ -1,6 +1,6 @@
 """Labelled strikes, out of recordings or straight from the simulator."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -15,10 +15,11 @@ from rigside.files.inputs import find_files, labels_beside
 from rigside.files.retention import keep
 from rigside.judges.strike.detector import Samples
 from rigside.judges.strike.features import FEATURES, Window
+from rigside.judges.strike.model import DUMMY_ZONES
 from rigside.judges.strike.rig import Seen
 from rigside.loadout import Loadout
 from rigside.replay import Overrides, Replay
-from rigside.training.labels import FURTHEST_S, Found, Label, match, read_labels
+from rigside.training.labels import FURTHEST_S, Found, Label, match, numbered, read_labels
 from rigside_sim.target.firmware import Target
 
 
@@ -53,6 +54,22 @@ class Examples:
     def zones(self) -> NDArray[np.int64]:
         return np.array([label.zone for label in self.labels], np.int64)
 
+    @property
+    def zone_names(self) -> list[str | None]:
+        """From zone 1. Nine sensors with no other names given are the dummy."""
+        given = {label.zone: label.zone_name for label in self.labels if label.zone_name}
+        dummy = dict(enumerate(DUMMY_ZONES, 1))
+        if (
+            len(self.seen[0].whole.gravity) == 3 * len(dummy) >= 3 * self.zones.max()
+            and given.items() <= dummy.items()
+        ):
+            return [*DUMMY_ZONES]
+        return [given.get(zone) for zone in range(1, self.zones.max() + 1)]
+
+    def check_one_layout(self) -> None:
+        if len(sensors := sorted({len(each.whole.gravity) // 3 for each in self.seen})) > 1:
+            raise InputError(f"one model cannot serve targets of {sensors[0]} and of {sensors[1]} sensors")
+
     def windows(self, stage: str) -> list[Window]:
         return [each.contact if stage == "contact" else each.whole for each in self.seen]
 
@@ -60,9 +77,19 @@ class Examples:
         return np.array([FEATURES[name](window) for window in self.windows(stage)])
 
 
-def from_files(paths: Iterable[Path], labels_path: Path | None, overrides: Overrides) -> Examples:
-    """Without `labels_path`, each recording's labels are those beside it."""
-    files = find_files(paths)
+def labelled_files(paths: Iterable[Path], labels_path: Path | None) -> list[Path]:
+    """The labels may lie in a folder of logs, and are not one."""
+    return [file for file in find_files(paths) if not (labels_path and file.samefile(labels_path))]
+
+
+def from_files(
+    paths: Iterable[Path],
+    labels_path: Path | None,
+    overrides: Overrides,
+    progress: Callable[[int], None] | None = None,
+) -> Examples:
+    """Without `labels_path`, each recording's labels are those beside it. `progress` takes bytes read."""
+    files = labelled_files(paths, labels_path)
     if labels_path:
         labels = read_labels(labels_path)
     else:
@@ -81,8 +108,8 @@ def from_files(paths: Iterable[Path], labels_path: Path | None, overrides: Overr
         lambda event: None,
         lambda seen: found.append(Found(seen, replay.path, replay.header.simulated)),
     )
-    replay.play(files)
-    examples = Examples.pair(labels, found)
+    replay.play(files, progress)
+    examples = Examples.pair(numbered(labels), found)
     if not examples.seen:
         times = [each.seen.strike.time_s for each in found]
         strikes = (

@@ -9,10 +9,11 @@ import msgspec
 import numpy as np
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
+from rigside.coaching.lesson import FEWEST_PER_ZONE
 from rigside.errors import InputError
 from rigside.judges.strike.detector import Samples
-from rigside.judges.strike.features import NEEDS_OWN_MOUNT
-from rigside.judges.strike.model import DUMMY_ZONES, Details, Expert, same_mount
+from rigside.judges.strike.features import NEEDS_OWN_MOUNT, TABLES
+from rigside.judges.strike.model import Details, Expert, same_mount
 from rigside.training import experts
 from rigside.training.examples import Examples
 from rigside.training.experts import Candidate, Parts, Zones
@@ -22,7 +23,6 @@ from rigside_models import modelfile
 from rigside_models.pooling import fit_weights, held_out_chances
 from rigside_models.predictors import Chances, Counts
 
-FEWEST_PER_ZONE = 3
 _SHARES_ZONES_ABOVE = 2 / 3
 ENERGY_FEATURES = {"contact": "contact-energy", "strike": "strike-energy"}
 
@@ -36,7 +36,7 @@ class Method:
 
 
 METHODS = {
-    "blend": Method(("strike-energy", "pattern", "velocity"), with_shipped=True),
+    "blend": Method(TABLES["blend"], with_shipped=True),
     "energy": Method(("strike-energy",)),
     "paper": Method(("paper",), experts.votes),
 }
@@ -80,7 +80,7 @@ def _train(examples: Examples, name: str, method: str) -> Trained:
 
     details = Details(
         sensors,
-        _zone_names(examples, sensors),
+        examples.zone_names,
         zones.tolist(),
         {part: STRENGTH_FEATURES[part] for part in parts},
         [mount.tolist() for mount in mounts],
@@ -136,24 +136,16 @@ def _portable(candidates: list[Candidate], classes: Counts) -> list[Candidate]:
     return general or [each for each in candidates if each.features not in NEEDS_OWN_MOUNT]
 
 
-def _zone_names(examples: Examples, sensors: int) -> list[str | None]:
-    given = {label.zone: label.zone_name for label in examples.labels if label.zone_name}
-    highest = examples.zones.max()
-    if not given and sensors == len(DUMMY_ZONES) >= highest:
-        return [*DUMMY_ZONES]
-    return [given.get(zone) for zone in range(1, highest + 1)]
-
-
 def checked_zones(examples: Examples) -> Zones:
-    if len(sensors := sorted({len(each.whole.gravity) // 3 for each in examples.seen})) > 1:
-        raise InputError(f"one model cannot serve targets of {sensors[0]} and of {sensors[1]} sensors")
+    examples.check_one_layout()
     zones, counts = np.unique_counts(examples.zones)
     if len(zones) < 2:
         raise InputError(f"every labelled strike is in zone {zones[0]}; a model needs two zones or more")
     if counts.min() < FEWEST_PER_ZONE:
         zone = zones[counts.argmin()]
+        name = examples.zone_names[zone - 1]
         raise InputError(
-            f"zone {zone} has {counts.min()} labelled strikes, and each zone needs {FEWEST_PER_ZONE}"
+            f"zone {name or zone} has {counts.min()} labelled strikes, and each zone needs {FEWEST_PER_ZONE}"
         )
     return examples.zones
 

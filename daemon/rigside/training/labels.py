@@ -1,20 +1,23 @@
 """Strike labels: reading them, and giving each to the strike nearest in time."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 import numpy as np
 
 from rigside.errors import InputError
-from rigside.judges.strike.model import DUMMY_ZONES
+from rigside.judges.strike.model import DUMMY_ZONES, is_zone_name
 from rigside.judges.strike.rig import Seen
-from rigside.training.table import Row, plain_name, read_table
+from rigside.names import plain_name
+from rigside.training.table import Row, read_table
 
 MOST_ZONES = 32
 FURTHEST_S = 0.5
+_UNNUMBERED = 0
 
 
 @dataclass(frozen=True)
@@ -54,19 +57,26 @@ def read_labels(path: Path, file: Path | None = None) -> list[Label]:
     labels = [_label(row, file) for row in read_table(path, ("time_s", "zone"))]
     if not labels:
         raise InputError(f"{path} has a header but no labels")
-    return labels
+    return numbered(labels)
 
 
 def _label(row: Row, file: Path | None) -> Label:
     time_s, zone_text, boot = row.number("time_s"), row.text("zone"), row.whole_number("boot")
     if time_s is None or zone_text is None:
         raise row.error(f"{'time_s' if time_s is None else 'zone'} is empty")
-    if plain_name(zone_text) in DUMMY_ZONES:
-        zone = DUMMY_ZONES.index(plain_name(zone_text)) + 1
-    elif zone_text[0].isdigit() and (number := row.number("zone")) in range(1, MOST_ZONES + 1):
+    name = row.text("zone_name")
+    if re.fullmatch(r"[-+\d., ]+", zone_text):
+        if (number := row.number("zone")) not in range(1, MOST_ZONES + 1):
+            raise row.error(f"zone is {zone_text!r}; give 1 to {MOST_ZONES}, or a name")
         zone = int(number or 0)
     else:
-        raise row.error(f"zone is {zone_text!r}; give 1 to {MOST_ZONES}, or one of {', '.join(DUMMY_ZONES)}")
+        zone, name = _UNNUMBERED, zone_text
+    if name and not is_zone_name(name):
+        raise row.error(
+            f"zone is {name!r}; a name starts with a letter or digit, and has 64 characters at most"
+        )
+    if (force_n := row.number("force_n")) is not None and force_n < 0:
+        raise row.error(f"force_n is {force_n:g}; give the peak force, which is positive")
     return Label(
         row.place,
         time_s,
@@ -75,10 +85,43 @@ def _label(row: Row, file: Path | None) -> Label:
         rig=row.text("rig"),
         boot=boot,
         simulated=plain_name(row.text("origin") or "") == "simulation",
-        zone_name=row.text("zone_name"),
-        force_n=row.number("force_n"),
+        zone_name=plain_name(name) if name and plain_name(name) in DUMMY_ZONES else name,
+        force_n=force_n,
         direction_deg=row.number("direction_deg"),
     )
+
+
+def numbered(labels: Sequence[Label]) -> list[Label]:
+    """Give each name one number and one spelling.
+
+    Names keep the numbers given beside them, if those agree. Otherwise they get the dummy's, or else are
+    numbered as they first appear.
+    """
+    spellings: dict[str, str] = {}
+    for label in labels:
+        if label.zone_name:
+            spellings.setdefault(plain_name(label.zone_name), label.zone_name)
+    pairs = {(plain_name(label.zone_name), label.zone) for label in labels if label.zone_name and label.zone}
+    numbers = dict(pairs)
+    if not len(pairs) == len(set(numbers.values())) == len(numbers) == len(spellings):
+        bare = next((label for label in labels if not label.zone_name), None)
+        if spellings.keys() <= set(DUMMY_ZONES):
+            numbers = {name: zone for zone, name in enumerate(DUMMY_ZONES, 1)}
+        elif bare:
+            odd = next(name for plain, name in spellings.items() if plain not in DUMMY_ZONES)
+            raise InputError(
+                f"{bare.place}: zone is a number, and elsewhere {odd!r}; name all the zones or none"
+            )
+        elif len(spellings) > MOST_ZONES:
+            raise InputError(f"the labels name {len(spellings)} zones, and a model has {MOST_ZONES} at most")
+        else:
+            numbers = {name: zone for zone, name in enumerate(spellings, 1)}
+    return [
+        replace(label, zone=numbers[name], zone_name=spellings[name])
+        if label.zone_name and (name := plain_name(label.zone_name))
+        else label
+        for label in labels
+    ]
 
 
 def match(

@@ -12,17 +12,13 @@ from pathlib import Path
 from charset_normalizer import from_bytes
 
 from rigside.errors import InputError
+from rigside.names import plain_name
 
 _LARGEST_BYTES = 50_000_000
 _HEADER_WITHIN_ROWS = 50
 _BLANKS = {"", "na", "n/a", "nan", "null", "none", "-"}
 _COMMENT = re.compile(r"#(?![A-Z0/]+[!?]$|N/A$|#+$)")  # but not a spreadsheet's #VALUE!
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}")
-
-
-def plain_name(text: str) -> str:
-    """`Time (s)` and `time_s` are one name, and so are `Jaw left` and `jaw_left`."""
-    return "_".join(re.findall(r"[^\W_]+", text.casefold()))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Which rows are readings, and how the rows of one moment join into a frame."""
 
-import re
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from statistics import median
 
 from rigside.config import MOST_SENSORS, Column
 from rigside.errors import Unsettled
+from rigside.names import naturally
 from rigside.wire.lines import Names, Row
 
 # A kind of row that comes this often, beside the commonest, is part of each frame.
@@ -71,12 +71,12 @@ def _one_holds(one: Names, other: Names) -> bool:
 def _in_turn(kinds: list[Names], numbered: bool) -> tuple[Names, ...]:
     """Listening may begin in mid-frame, so the frame is taken to begin with the name that sorts first."""
 
-    def naturally(kind: Names) -> str:
-        return re.sub(r"\d+", lambda digits: digits[0].zfill(9), kind[0].casefold())
+    def first_name(kind: Names) -> str:
+        return naturally(kind[0].casefold())
 
     if numbered:
-        return tuple(sorted(kinds, key=naturally))
-    first = kinds.index(min(kinds, key=naturally))
+        return tuple(sorted(kinds, key=first_name))
+    first = kinds.index(min(kinds, key=first_name))
     return (*kinds[first:], *kinds[:first])
 
 

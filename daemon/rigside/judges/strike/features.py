@@ -241,3 +241,17 @@ FEATURES: dict[str, Callable[[Window], Samples]] = {
 }
 NEEDS_OWN_MOUNT = {"pattern", "velocity", "force"}
 NEEDS_WHOLE_WINDOW = {"paper"}
+# What `rigside features` exports for each method, and so what a pickled classifier reads.
+TABLES = {"blend": ("strike-energy", "pattern", "velocity"), "paper": ("paper",)}
+
+
+def table_row(table: str, window: Window) -> Samples:
+    return np.concatenate([FEATURES[name](window) for name in TABLES[table]])
+
+
+def still_window(sensors: int) -> Window:
+    """To try a model on."""
+    channels = 3 * sensors
+    return Window(
+        np.zeros((64, channels), np.float32), np.ones(64, bool), 12.0, 400.0, np.ones(channels, np.float32)
+    )

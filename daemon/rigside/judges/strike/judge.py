@@ -28,7 +28,7 @@ class StrikeJudge:
         time_of: Callable[[float], float],
         newest_frame: Callable[[], int] | None,
         to_utc: Callable[[float], datetime | None],
-        collect: Callable[[Strike, Window, Window], None] | None = None,
+        collect: Callable[[Strike, Window, Window, ZoneModel | None], None] | None = None,
     ) -> None:
         """`time_of` takes a frame's number. Without `newest_frame`, frames arrive as they are needed."""
         self._rig, self._time_of = rig, time_of
@@ -137,6 +137,11 @@ class StrikeJudge:
             peak_g=round(peak_g, 2),
             delta_v_m_s=round(delta_v_m_s, 3),
         )
+        # Both depend on how each sensor lies, and on all of them working.
+        if self._model and self._taught and not self._troubled:
+            force_n, direction_deg = self._model.strength(window)
+            self._strike.force_n = force_n and float(f"{force_n:.3g}")
+            self._strike.direction_deg = direction_deg and round(direction_deg, 1)
         if not (self._model and self._model.needs_whole_window):
             self._strike.probabilities = self._place(self._strike, "strike", window)
 
@@ -145,19 +150,20 @@ class StrikeJudge:
             self._strike.probabilities = self._place(self._strike, "strike", self._window())
         self._publish(self._strike)
         if self._collect:
-            self._collect(self._strike, self._first_look, self._window())
+            self._collect(self._strike, self._first_look, self._window(), self._model)
 
     def _place(self, judgment: ZoneJudgment, stage: str, window: Window) -> list[float] | None:
         if not self._taught:
             judgment.flags.append("untaught")
         if self._model is None:
             return None
-        probabilities = self._model.probabilities(stage, window)
-        judgment.confidence = max(probabilities)
-        index = probabilities.index(judgment.confidence)
-        judgment.zone, judgment.zone_name = index + 1, self._model.details.zone_names[index]
-        if judgment.confidence < UNSURE_BELOW:
-            judgment.flags.append("unsure")
+        zone, probabilities = self._model.place(stage, window)
+        if zone:
+            judgment.zone, judgment.zone_name = zone, self._model.details.zone_names[zone - 1]
+        if zone and probabilities:
+            judgment.confidence = probabilities[zone - 1]
+            if judgment.confidence < UNSURE_BELOW:
+                judgment.flags.append("unsure")
         return probabilities
 
     def _publish(self, judgment: ZoneJudgment) -> None:

@@ -10,7 +10,7 @@ from numba import njit
 from rigside.errors import InputError
 from rigside.events import ModelCredit
 from rigside.judges.strike.detector import Samples
-from rigside.judges.strike.features import FEATURES, NEEDS_WHOLE_WINDOW, Window, measure
+from rigside.judges.strike.features import FEATURES, NEEDS_WHOLE_WINDOW, Window, measure, still_window
 from rigside_models import modelfile
 from rigside_models.predictors import Chances, log_odds, softmax
 
@@ -20,6 +20,9 @@ DUMMY_ZONES = (
     *("solar_plexus", "ribs_left", "ribs_right", "abdomen"),
 )
 _SAME_MOUNT_COSINE = np.cos(np.radians(20))
+
+Placing = tuple[int | None, list[float] | None]
+"""The zone, and the probability of each from zone 1."""
 
 
 class Expert(msgspec.Struct):
@@ -68,6 +71,11 @@ def _share_in_place(gravity: Samples, other: Samples) -> float:
     return 3 * alike / max(len(gravity), len(other))
 
 
+def is_zone_name(name: str) -> bool:
+    """It goes into tables, where a leading sign would make it a formula."""
+    return name[:1].isalnum() and name.isprintable() and len(name) <= 64
+
+
 def same_mount(gravity: Samples, other: Samples) -> bool:
     """Whether two readings of gravity could come from one rig."""
     return _share_in_place(gravity, other) == 1
@@ -95,8 +103,8 @@ class ZoneModel:
     def knows(self, gravity: Samples) -> bool:
         return any(same_mount(gravity, mount) for mount in self._mounts)
 
-    def probabilities(self, stage: str, window: Window) -> list[float]:
-        """One for each zone, from zone 1, at the stage `contact` or `strike`."""
+    def place(self, stage: str, window: Window) -> Placing:
+        """At the stage `contact` or `strike`."""
         details = self.details
         if stage in details.features:
             chances = self._predictors[stage].probabilities(self._features(stage, window))
@@ -104,10 +112,7 @@ class ZoneModel:
             chances = self._pooled(details.pools_elsewhere[stage], window)
         else:
             chances = self._pooled(details.pools[stage], window)
-        by_zone = [0.0] * len(details.zone_names)
-        for zone, chance in zip(details.zones, chances.tolist(), strict=True):
-            by_zone[zone - 1] = round(chance * 1e4) / 1e4
-        return by_zone
+        return self._by_zone(chances)
 
     def strength(self, window: Window) -> tuple[float | None, float | None]:
         """The peak force in N and the direction in degrees, if taught. They hold only on a rig it knows."""
@@ -124,6 +129,12 @@ class ZoneModel:
             )
             direction_deg = math.degrees(math.atan2(across, inward))
         return force_n, direction_deg
+
+    def _by_zone(self, chances: Chances) -> Placing:
+        by_zone = [0.0] * len(self.details.zone_names)
+        for zone, chance in zip(self.details.zones, chances.tolist(), strict=True):
+            by_zone[zone - 1] = round(chance * 1e4) / 1e4
+        return by_zone.index(max(by_zone)) + 1, by_zone
 
     def _is_elsewhere(self, gravity: Samples) -> bool:
         """With a sensor or two turned or failed, what was taught still serves best."""
@@ -148,20 +159,14 @@ class ZoneModel:
             raise ValueError("its sensors do not add up")
         if not all(1 <= zone <= len(details.zone_names) for zone in details.zones):
             raise ValueError("its zones do not add up")
-        still = Window(
-            np.zeros((64, channels), np.float32),
-            np.ones(64, bool),
-            12.0,
-            400.0,
-            np.ones(channels, np.float32),
-        )
+        still = still_window(details.sensors)
         # Trying every part also compiles it, so that the first strike does not wait for that.
         self.knows(still.gravity)
         try:
             for experts in *details.pools.values(), *details.pools_elsewhere.values():
                 self._pooled(experts, still)
             for stage in "contact", "strike":
-                self.probabilities(stage, still)
+                self.place(stage, still)
             self.strength(still)
         except KeyError as error:
             raise ValueError(f"it needs {error}, which it lacks or this release does not know") from None

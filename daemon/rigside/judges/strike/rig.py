@@ -11,6 +11,7 @@ from rigside.judges.strike.features import Window
 from rigside.judges.strike.health import HealthWatch, Report
 from rigside.judges.strike.judge import StrikeJudge
 from rigside.judges.strike.kit import Kit
+from rigside.judges.strike.model import ZoneModel
 from rigside.judges.strike.sensors import Sensors
 from rigside.wire.clock import FrameTimes, SourceClock
 from rigside.wire.sequence import LinkCounts, Sequencer
@@ -24,6 +25,8 @@ class Seen(NamedTuple):
     rig_id: int | None
     contact: Window
     whole: Window
+    model: ZoneModel | None = None
+    """That judged it."""
 
 
 class TargetRig:
@@ -125,9 +128,9 @@ class TargetRig:
         self._health: HealthWatch = HealthWatch(self._judge, self._sequencer, self.counts)
         self.tap(self._tap)
 
-    def _closed(self, strike: Strike, contact: Window, whole: Window) -> None:
+    def _closed(self, strike: Strike, contact: Window, whole: Window, model: ZoneModel | None) -> None:
         if self._collect:
-            self._collect(Seen(strike, self.id, contact, whole))
+            self._collect(Seen(strike, self.id, contact, whole, model))
 
     def _read_clock(self) -> None:
         if self._sequencer.started:
