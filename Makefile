@@ -19,12 +19,20 @@ lint: .venv/.dev
 
 bench: .venv/.bench
 	$(BIN)/python benchmarks/accuracy.py
+	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/taught.py
+	$(BIN)/python benchmarks/sensors.py
+	$(BIN)/python benchmarks/mounts.py
+	$(BIN)/python benchmarks/onsets.py
+	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/essays.py
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/prediction.py
+	$(BIN)/python benchmarks/formats.py
 	$(BIN)/python benchmarks/throughput.py
 	$(BIN)/python benchmarks/latency.py
 
 model: .venv/.plain
 	$(BIN)/python -m rigside.training.shipped models/rigside_models/pretrained/strike.npz
+	$(BIN)/python -m rigside.training.shipped_mounts models/rigside_models/pretrained/mounts.npz
+	$(BIN)/python -m rigside.training.shipped_onset models/rigside_models/pretrained/onset.npz
 
 constraints: .venv/.dev
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \

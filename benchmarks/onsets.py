@@ -9,7 +9,8 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from rigside.judges.strike.onset_check import doubtful_trend, is_true_event
-from rigside.training.shipped_onset import LookAlikes, detected, onsets
+from rigside.training.examples import detected
+from rigside.training.shipped_onset import LookAlikes, onsets
 from rigside_sim.link import Link
 from rigside_sim.target.blows import Workout
 from rigside_sim.target.chips import ChipSettings

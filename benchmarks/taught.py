@@ -55,7 +55,7 @@ def taught(examples, method=DEFAULT_METHOD):
 
 
 def probabilities(model, later):
-    return np.array([model.probabilities("strike", each.whole) for each in later.seen])
+    return np.array([model.place("strike", each.whole)[1] for each in later.seen])
 
 
 def accuracy(model, later):

@@ -6,5 +6,6 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def _private_state_folder(tmp_path, monkeypatch):
+def _private_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.chdir(tmp_path)

@@ -1,6 +1,7 @@
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -10,7 +11,7 @@ from click.testing import CliRunner
 
 from rigside import events
 from rigside.cli import main
-from rigside.config import DEFAULT_SOURCE, Config
+from rigside.config import Config, with_keys
 from rigside.core import Core
 from rigside.files.batch import Arrival, with_ticks
 from rigside.loadout import Loadout
@@ -22,11 +23,15 @@ PATIENCE_S = 120  # a first start compiles the detector
 SHIPPED = Loadout.load(Config(), taught=False)
 
 
+def with_table(**keys):
+    return replace(SHIPPED, config=with_keys(Config(), keys))
+
+
 def judge(datagrams, loadout=SHIPPED):
     """Every event that a daemon would publish for these (time, bytes)."""
     published = []
     core = Core(loadout, "run", published.append)
-    for batch in with_ticks(Arrival(DEFAULT_SOURCE, *datagram) for datagram in datagrams):
+    for batch in with_ticks(Arrival(loadout.config.sources[0], *datagram) for datagram in datagrams):
         for arrival in batch.arrivals:
             core.receive(arrival.source, arrival.time_s, arrival.data)
         core.tick(batch.tick_s, batch.last)
@@ -35,6 +40,10 @@ def judge(datagrams, loadout=SHIPPED):
 
 def of_kind(kind, published):
     return [event for event in published if event.kind == kind]
+
+
+def health(published):
+    return [(each.rig, each.state, each.cause) for each in of_kind("health", published)]
 
 
 def strikes(datagrams, loadout=SHIPPED):
@@ -86,9 +95,8 @@ def send(datagrams, address):
 
 
 def start(*arguments):
-    return subprocess.Popen(
-        [RIGSIDE, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    )
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    return subprocess.Popen([RIGSIDE, *map(str, arguments)], text=True, **pipes)
 
 
 def real(name):

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from helpers import SHIPPED, judge, of_kind, packets, pulses, strikes, verdicts
+from helpers import SHIPPED, health, judge, of_kind, packets, pulses, strikes, verdicts
 from rigside.config import DEFAULT_SOURCE, Config
 from rigside.config import Target as Table
 from rigside.core import MOST_RIGS_PER_SOURCE
@@ -22,10 +22,6 @@ JUNK_LATER = [(10.0, b"junk")]
 
 def with_tables(*tables):
     return replace(SHIPPED, config=Config(target=tables))
-
-
-def health(published):
-    return [(each.rig, each.state, each.cause) for each in of_kind("health", published)]
 
 
 @pytest.mark.parametrize(

@@ -4,50 +4,16 @@ import json
 import re
 import signal
 import socket
-from dataclasses import dataclass
-from subprocess import Popen
 
 import pytest
 import zmq
 
-from helpers import PATIENCE_S, of_kind, packets, pulses, replayed, rigside, send, start
+from daemons import configure, is_strike, running
+from helpers import PATIENCE_S, of_kind, packets, pulses, replayed, rigside, start
 from rigside import events
-from rigside.client import Subscriber
 from rigside.files.inputs import find_files
 
 ONE_STRIKE = packets(pulses([0.5], seconds=1), batch=4)
-
-
-@dataclass
-class Daemon:
-    process: Popen
-    port: int
-    zeromq: str
-    log: str
-    udp: socket.socket
-    subscriber: Subscriber
-
-    def send(self, datagrams):
-        send(datagrams, ("127.0.0.1", self.port))
-
-    def until(self, wanted):
-        """The events up to the first that is wanted."""
-        received = [self.subscriber.receive(PATIENCE_S)]
-        while not wanted(received[-1]):
-            assert len(of_kind("heartbeat", received)) < 30
-            received.append(self.subscriber.receive(PATIENCE_S))
-        return received
-
-
-def configure(folder, source_port=0, udp_port=9):
-    (folder / "rigside.toml").write_text(f"""
-        data_dir = "data"
-        record.budget_gb = 0.02
-        web.listen = "127.0.0.1:0"
-        publish = {{ zeromq = "tcp://127.0.0.1:*", udp = ["127.0.0.1:{udp_port}"] }}
-        target = [{{ name = "dummy", source = "udp://127.0.0.1:{source_port}" }}]
-    """)
-    return folder / "rigside.toml"
 
 
 @pytest.fixture
@@ -55,19 +21,9 @@ def daemon(tmp_path):
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as udp:
         udp.bind(("127.0.0.1", 0))
         udp.settimeout(PATIENCE_S)
-        with start("run", "--config", configure(tmp_path, udp_port=udp.getsockname()[1])) as process:
-            try:
-                log = "".join(process.stderr.readline() for _ in range(4))
-                port, zeromq = re.search(r"listening on \S+:(\d+)\n.*publishing on (\S+),", log).groups()
-                with Subscriber(zeromq) as subscriber:
-                    subscriber.receive(PATIENCE_S)
-                    yield Daemon(process, int(port), zeromq, log, udp, subscriber)
-            finally:
-                process.kill()
-
-
-def is_strike(event):
-    return event.kind == "strike"
+        with running(configure(tmp_path, udp_port=udp.getsockname()[1])) as daemon:
+            daemon.udp = udp
+            yield daemon
 
 
 def test_a_strike_goes_out_over_zeromq_and_udp_alike(daemon):
@@ -179,7 +135,7 @@ def test_subscribe_prints_json_lines(daemon):
 
 
 def test_a_port_in_use_stops_a_second_daemon_with_one_message(daemon, tmp_path):
-    with start("run", "--config", configure(tmp_path, daemon.port)) as second:
+    with start("run", "--config", configure(tmp_path, f"udp://127.0.0.1:{daemon.port}")) as second:
         _, log = second.communicate(timeout=PATIENCE_S)
     assert second.returncode == 1
     [message] = log.splitlines()

@@ -4,7 +4,8 @@ import pytest
 from helpers import packets, pulses
 from rigside.judges.strike.detector import EARLY_S
 from rigside.judges.strike.onset_check import SHIPPED, doubtful_trend, is_true_event
-from rigside.training.shipped_onset import LookAlikes, build, detected, onsets
+from rigside.training.examples import detected
+from rigside.training.shipped_onset import LookAlikes, build, onsets
 from rigside_models import modelfile
 from rigside_sim.target.chips import ChipSettings
 from rigside_sim.target.firmware import Target

@@ -94,7 +94,7 @@ def taught(examples, method=DEFAULT_METHOD):
 
 
 def probabilities(model, examples, stage="strike"):
-    return np.array([model.probabilities(stage, window) for window in examples.windows(stage)])
+    return np.array([model.place(stage, window)[1] for window in examples.windows(stage)])
 
 
 def accuracy(model, examples, stage="strike"):

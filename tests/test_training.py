@@ -1,12 +1,21 @@
 """`train` and `evaluate`, as a researcher runs them."""
 
+import csv
 import json
+from dataclasses import replace
 
+import joblib
+import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from helpers import of_kind, replayed, rigside
 from rigside.config import Config, parse_settings, with_keys
-from rigside.judges.strike.model import ZoneModel
+from rigside.files.inputs import open_input
+from rigside.files.recording import write_recording
+from rigside.judges.strike.model import DUMMY_ZONES, ZoneModel
 from rigside.loadout import Loadout, read_model
 from rigside.training import shipped
 
@@ -26,7 +35,16 @@ def evaluated(*arguments):
 
 
 def test_the_default_beats_the_paper_on_a_later_recording(folder):
-    rigside("train", "strike", folder / "taught.mcap", "--method", "paper", "--out", folder / "paper.npz")
+    rigside(
+        "train",
+        "strike",
+        folder / "taught.mcap",
+        "--method",
+        "paper",
+        "--out",
+        folder / "paper.npz",
+        "--no-report",
+    )
     default, paper = (
         evaluated(folder / "later.mcap", "--model", folder / name) for name in ("default.npz", "paper.npz")
     )
@@ -63,7 +81,7 @@ def test_a_recorded_model_follows_its_rig_through_a_renaming(folder):
 
 def test_a_folder_of_two_rigs_teaches_both_and_the_old_model_is_kept(folder, tmp_path):
     (out := tmp_path / "all.npz").write_bytes(b"earlier")
-    assert "Model shipped placed" in rigside("train", "strike", folder, "--out", out).stdout
+    assert "Model shipped placed" in rigside("train", "strike", folder, "--out", out, "--no-report").stdout
     assert len(read_model(out).details.mounts) == 2
     assert (tmp_path / "all.npz.previous").read_bytes() == b"earlier"
 
@@ -109,3 +127,74 @@ def test_the_shipped_model_can_be_built_again():
     about = ZoneModel(shipped.build(dummies=12), "the rebuilt model").about
     assert (about.name, about.trained_on) == ("shipped", "simulation")
     assert about.scores["held_out_strike_accuracy"] > 0.3
+
+
+def test_force_and_direction_are_given_only_on_the_rig_that_taught_them(folder):
+    result = evaluated(folder / "later.mcap", "--model", folder / "default.npz")
+    assert result["force_error"] < 0.1
+    assert result["direction_error_deg"] < 3
+    elsewhere = of_kind("strike", replayed(folder / "other.mcap", "--set", f"model={folder / 'default.npz'}"))
+    assert {(each.force_n, each.direction_deg) for each in elsewhere} == {(None, None)}
+
+
+def test_both_commands_write_one_report(folder, tmp_path):
+    rigside("evaluate", "strike", folder / "other.mcap")
+    for path in folder / "default.report.html", tmp_path / "other.evaluation.html":
+        page = path.read_text()
+        assert all(part in page for part in ("Confusion matrix", "per zone", "<circle", "solar_plexus"))
+        assert all(f"<th>{method}<" in page for method in ("blend", "energy", "paper", "shipped"))
+        assert "another order" not in page
+
+
+def test_a_log_with_ones_own_zone_names_trains(tmp_path):
+    for name, session in ("monday", 0), ("tuesday", 1):
+        how = ["--seed", 100, "--session", session, "--seconds", 20, "--zones", "1,9", "--scatter", 1]
+        rigside("sim", "target", "--out", f"{name}.txt", "--format", "numbers", "--wiring", "1,6,9", *how)
+        rows = list(csv.DictReader((tmp_path / f"{name}.labels.csv").read_text().splitlines()))
+        # Tuesday's begin with the other zone, and are spelt otherwise.
+        names = [{"1": "Top pad", "9": "Low"}, {"1": "top_pad", "9": "LOW"}][session]
+        rows.sort(key=lambda row: row["zone"], reverse=bool(session))
+        lines = [f"{row['time_s']};{names[row['zone']]}" for row in rows]
+        (tmp_path / f"{name}.labels.csv").write_text("\n".join(["time_s;zone", *lines]))
+    rigside("train", "strike", "monday.txt", "--set", "time_unit=ms", "--out", "pads.npz")
+    assert read_model(tmp_path / "pads.npz").details.zone_names == ["Top pad", "Low"]
+    assert evaluated("tuesday.txt", "--set", "time_unit=ms", "--model", "pads.npz")["accuracy"] > 0.9
+
+
+@pytest.mark.parametrize(
+    ("classifier", "method", "column"),
+    [(LogisticRegression(), "blend", "zone"), (RidgeClassifier(), "paper", "zone_name")],
+)
+def test_any_classifier_fitted_to_the_feature_table_serves_if_trusted(folder, classifier, method, column):
+    rigside("features", "strike", folder / "taught.mcap", "--method", method, "--out", "table.csv")
+    table = np.genfromtxt("table.csv", None, delimiter=",", names=True)
+    features = np.column_stack([table[name] for name in table.dtype.names if name.startswith("f_")])
+    fitted = make_pipeline(StandardScaler(), classifier).fit(features, table[column])
+    joblib.dump(fitted, "mine.joblib")
+
+    assert (
+        "trust_pickle"
+        in rigside("replay", folder / "taught.mcap", "--set", "model=mine.joblib", fails=True).stderr
+    )
+    judged = of_kind(
+        "strike", replayed(folder / "taught.mcap", "--set=model=mine.joblib", "--set=trust_pickle=true")
+    )
+    by_time = {each.time_s: getattr(each, column) for each in judged}
+    assert [by_time[time_s] for time_s in table["time_s"]] == fitted.predict(features).tolist()
+    assert (judged[0].confidence is None) == (method == "paper")
+    assert judged[0].zone_name in DUMMY_ZONES
+
+
+class _Touches:
+    def __reduce__(self):
+        return open, ("touched", "w")
+
+
+def test_a_recording_cannot_trust_its_own_pickle(folder, tmp_path):
+    joblib.dump(_Touches(), "theirs.joblib")
+    config = with_keys(Config(), {"model": str(tmp_path / "theirs.joblib"), "trust_pickle": True})
+    for models in {}, {"dummy": (tmp_path / "theirs.joblib").read_bytes()}:
+        with open_input(folder / "other.mcap") as (header, batches):
+            write_recording(tmp_path / "theirs.mcap", replace(header, config=config, models=models), batches)
+        assert "trust_pickle" in rigside("replay", "theirs.mcap", fails=True).stderr
+    assert not (tmp_path / "touched").exists()

@@ -114,6 +114,7 @@ class Target(Table, frozen=True, omit_defaults=True):
     model: str | None = None
     trust_pickle: bool = False
     calibration: str | None = None
+    onset_check: bool = False
     format: Literal["packet", "text", "struct"] | None = None
     struct: str | None = None
     sync: Annotated[str, Meta(pattern=r"^([0-9A-Fa-f]{2} ?){1,8}$")] | None = None

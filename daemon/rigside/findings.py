@@ -77,7 +77,7 @@ def _of_rig(heard: Heard, inspection: Inspection) -> Findings:
         fault=heard.causes.get(None),
         sensors=[_of_sensor(heard, readings, sensor, level) for sensor, level in enumerate(levels)],
         table=_table(heard, unsettled.key if unsettled else None),
-        unsettled={unsettled.key: str(unsettled)} if unsettled else {},
+        unsettled={unsettled.key: str(unsettled.__cause__ or unsettled)} if unsettled else {},
     )
 
 
@@ -90,7 +90,7 @@ def _format(heard: Heard) -> str:
 def _of_sensor(heard: Heard, readings: Samples, sensor: int, level: float) -> SensorFindings:
     own, plan, counts_per_g = readings[:, sensor], heard.plan, heard.rig.stream[3]
     _, spreads = gravity.stretches(own, min(len(own), max(heard.rig.stream[2] // 4, 10)))
-    noise_g = float(np.percentile(spreads, 10)) / np.sqrt(3)
+    noise_g = float(np.percentile(spreads, 2)) / np.sqrt(3)
     greatest = np.abs(own).max(axis=1) * counts_per_g
     rail = next(rail for rail in rails(counts_per_g) if np.abs(readings).max() * counts_per_g <= 1.005 * rail)
     return SensorFindings(

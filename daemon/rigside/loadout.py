@@ -51,7 +51,7 @@ class Loadout:
         fitted = self.calibrations.get(rig) or (
             self.calibrations.get(table.name) if table.calibration else None
         )
-        return Kit(own or self.models.get(SHIPPED_KEY), own is not None, fitted)
+        return Kit(own or self.models.get(SHIPPED_KEY), own is not None, fitted, table.onset_check)
 
     def _renamed(self, parts: dict[str, Part], config: Config) -> dict[str, Part]:
         renamed = {key: part for key, part in parts.items() if key == SHIPPED_KEY}
@@ -88,7 +88,7 @@ def parse_model(content: bytes, origin: str, trust_pickle: bool) -> ZoneModel:
         return ZoneModel(content, origin)
     if not trust_pickle:
         raise InputError(
-            f"{origin} seems to be a pickle, which can run any code as it loads. If you trust whoever made it,"
+            f"{origin} seems to be a pickle, which can run any code as it loads. If you trust its maker,"
             " set trust_pickle = true in its [[target]], or give --set trust_pickle=true"
         )
     return PickledModel(content, origin)

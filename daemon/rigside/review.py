@@ -63,6 +63,8 @@ class Review:
         report, intake = rig.report(now_s), self._intakes[source]
         if report.state != "silent":
             return report
+        if intake.rows and intake.rows.is_surveying:
+            return self.reports.get(rig.name, report)
         cause = report.causes[None]
         if trouble := self.troubles.get(source):
             cause = f"{cause}: {trouble}"

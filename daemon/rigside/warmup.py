@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from rigside import events
+from rigside.judges.strike import mounts, onset_check
 from rigside.judges.strike.judge import StrikeJudge
 from rigside.judges.strike.kit import Kit
 from rigside.judges.strike.model import ZoneModel
@@ -15,6 +16,8 @@ _REPEATS = 10  # Python specialises a function after eight calls
 
 
 def warm_up(models: Iterable[ZoneModel]) -> None:
+    mounts.warm_up()
+    onset_check.network()
     for model in set(models):
         frames = np.zeros((200, model.details.sensors, 3), "<i2")
         frames[..., 2] = 1000

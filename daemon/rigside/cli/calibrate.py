@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from rigside.training.poses import PoseFit
     from rigside.training.still import StillPoses
 
+_ENOUGH_TO_CHECK = 9
+
 
 @click.command()
 @click.argument("path", required=False, type=options.EXISTING)
@@ -62,6 +64,8 @@ def calibrate(
     calibration, fits = found.fit(_wanted(sensors, len(found.poses)), counts_per_g)
     rows = [_row(sensor, fit) for sensor, fit in fits.items()]
     click.echo(json.dumps({"sensors": rows}) if as_json else "\n".join(map(_line, rows)))
+    if any(row["poses"] < _ENOUGH_TO_CHECK for row in rows):
+        click.echo(f"With fewer than {_ENOUGH_TO_CHECK} poses, a bumped one may go unnoticed.", err=True)
     if out:
         previous = save(out, calibration.dumps())
         click.echo(

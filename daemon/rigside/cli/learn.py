@@ -189,8 +189,8 @@ def _compare_as_the_paper(examples: "Examples", as_json: bool) -> None:
 def _matching(examples: "Examples") -> str:
     found = len(examples.seen)
     return (
-        f"Found the strike for {found} of {found + examples.missed} labels; {examples.unlabelled} more strikes"
-        " have no label."
+        f"Found the strike for {found} of {found + examples.missed} labels; {examples.unlabelled} more"
+        " strikes have no label."
     )
 
 
@@ -207,7 +207,8 @@ def _table(examples: "Examples", scores: "Scores") -> str:
     return "\n".join(
         [
             _matching(examples),
-            f"Model {scores.name}: {scores.accuracy:.1%} of those in the right zone, {unsure} unsure.{_strength(scores)}",
+            f"Model {scores.name}: {scores.accuracy:.1%} of those in the right zone, {unsure} unsure."
+            + _strength(scores),
             "",
             "label \\ judged" + "".join(f"{zone:6}" for zone in zones),
             *(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NoReturn
 
 from rigside.config import Target
 from rigside.errors import InputError, Unsettled
@@ -37,7 +37,7 @@ class Log:
             now_s += packet.frames / packet.stream[2]
             yield Batch(0, began_s, [Arrival(self.table.source, now_s, packet)], now_s)
         if not now_s:
-            raise self._trouble()
+            self._give_up()
         yield Batch(0, began_s, [], now_s, last=True)
 
     def _packets(self) -> Iterator[tuple[Packet, float | None]]:
@@ -45,8 +45,8 @@ class Log:
         for chunk in iter(partial(self._file.read, _CHUNK_BYTES), b""):
             self.intake.receive(0.0, chunk)
             unread_bytes = 0 if self._decoded else unread_bytes + len(chunk)
-            if unread_bytes > _NOTHING_WITHIN_BYTES:
-                raise self._trouble()
+            if unread_bytes > _NOTHING_WITHIN_BYTES or (unread_bytes and self._is_unsettled):
+                self._give_up()
             yield from self._decoded
             self._decoded.clear()
         self.intake.finish()
@@ -56,11 +56,17 @@ class Log:
         plan = self.intake.rows and self.intake.rows.plan
         self._decoded.append((packet, plan.timing.utc_offset_s if plan else None))
 
-    def _trouble(self) -> InputError:
+    @property
+    def _is_unsettled(self) -> bool:
+        """Its first rows, and they are many, need a key."""
+        rows = self.intake.rows
+        return bool(rows and rows.trouble and rows.trouble.key != "format" and not rows.plan and rows.gave_up)
+
+    def _give_up(self) -> NoReturn:
         trouble = self.intake.rows and self.intake.rows.trouble
         if trouble and trouble.key != "format":
-            return Unsettled(f"{self._path}: {trouble}", trouble.key, trouble.guess)
-        return InputError(
+            raise Unsettled(f"{self._path}: {trouble}", trouble.key, trouble.guess) from trouble
+        raise InputError(
             f"{self._path} is not an MCAP recording, a pcap or pcapng capture, or a log of readings: it needs"
             " like rows of three numbers or more. For packed records, set `struct`"
         )

@@ -1,6 +1,5 @@
 """Recordings: MCAP files of batches. `docs/recordings.md` describes the format."""
 
-import io
 import mmap
 import struct
 from collections.abc import Iterable, Iterator
@@ -72,7 +71,7 @@ def write_recording(path: Path, header: Header, batches: Iterable[Batch]) -> Non
 class RecordingReader:
     """Reads as far as the file goes: one cut short by a kill is no error."""
 
-    def __init__(self, path: Path, file: io.BufferedReader) -> None:
+    def __init__(self, path: Path, file: BinaryIO) -> None:
         self._path, self._file = path, file
         self._damaged_at: int | None = None
         self._records = self._read_records()

@@ -20,6 +20,7 @@ from rigside.judges.strike.rig import Seen
 from rigside.loadout import Loadout
 from rigside.replay import Overrides, Replay
 from rigside.training.labels import FURTHEST_S, Found, Label, match, numbered, read_labels
+from rigside_sim.link import Datagram
 from rigside_sim.target.firmware import Target
 
 
@@ -125,8 +126,7 @@ def from_files(
     return examples
 
 
-def from_simulation(target: Target, loadout: Loadout | None = None) -> Examples:
-    """The simulator's times are exact, so a strike must be close to count as found."""
+def detected(datagrams: Iterable[Datagram], loadout: Loadout | None = None) -> list[Found]:
     found: list[Found] = []
     core = Core(
         loadout or Loadout(Config(), {}),
@@ -134,9 +134,15 @@ def from_simulation(target: Target, loadout: Loadout | None = None) -> Examples:
         lambda event: None,
         lambda seen: found.append(Found(seen, Path(), True)),
     )
-    for time_s, data in target.datagrams():
+    for time_s, data in datagrams:
         core.receive(DEFAULT_SOURCE, time_s, data)
     core.finish()
+    return found
+
+
+def from_simulation(target: Target, loadout: Loadout | None = None) -> Examples:
+    """The simulator's times are exact, so a strike must be close to count as found."""
+    found = detected(target.datagrams(), loadout)
     labels = [
         Label(
             "the simulator",

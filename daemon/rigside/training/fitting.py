@@ -7,13 +7,14 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+from threadpoolctl import threadpool_limits
 
 from rigside.coaching.lesson import FEWEST_PER_ZONE
 from rigside.errors import InputError
 from rigside.judges.strike.detector import Samples
 from rigside.judges.strike.features import NEEDS_OWN_MOUNT, TABLES
-from rigside.judges.strike.model import Details, Expert, same_mount
+from rigside.judges.strike.model import Details, Expert, Responses, same_mount
+from rigside.judges.strike.mounts import MOST_EARLIER, responses
 from rigside.training import experts
 from rigside.training.examples import Examples
 from rigside.training.experts import Candidate, Parts, Zones
@@ -87,6 +88,7 @@ def _train(examples: Examples, name: str, method: str) -> Trained:
         pools={stage: pool(members) for stage, members in candidates.items()},
         pools_elsewhere={stage: pool(_portable(members, classes)) for stage, members in candidates.items()},
         clipping=force.clipping,
+        responses=_responses(examples) if len(mounts) == 1 else None,
     )
     held_out = np.zeros((len(classes), len(details.zone_names)))
     held_out[:, zones - 1] = held_out_chances(_held_out_scores(candidates["strike"]), classes)
@@ -148,6 +150,14 @@ def checked_zones(examples: Examples) -> Zones:
             f"zone {name or zone} has {counts.min()} labelled strikes, and each zone needs {FEWEST_PER_ZONE}"
         )
     return examples.zones
+
+
+def _responses(examples: Examples) -> Responses | None:
+    sound = [each.whole for each in examples.seen if not {"gap", "sensor_fault"} & set(each.strike.flags)]
+    if not sound:
+        return None
+    chosen = sound[:: -(-len(sound) // MOST_EARLIER)]
+    return Responses(chosen[0].rate_hz, np.array(list(map(responses, chosen)), float).round(3).tolist())
 
 
 def _mounts(examples: Examples) -> list[Samples]:

@@ -1,6 +1,6 @@
 """Builds the shipped onset network from simulated dummies."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,17 +8,14 @@ import click
 import numpy as np
 from joblib import Parallel, delayed
 
-from rigside.config import DEFAULT_SOURCE, Config
-from rigside.core import Core
 from rigside.judges.strike.detector import Samples
 from rigside.judges.strike.features import Window
 from rigside.judges.strike.onset_check import doubtful_trend
-from rigside.loadout import Loadout
-from rigside.training.labels import Found, Label, match
+from rigside.training.examples import detected
+from rigside.training.labels import Label, match
 from rigside.training.shipped import FIRST_SEED
 from rigside_models import modelfile
 from rigside_models.small_network import SmallNetworkClassifier
-from rigside_sim.link import Datagram
 from rigside_sim.target.blows import Blow, Floats, Workout
 from rigside_sim.target.chips import ChipSettings
 from rigside_sim.target.firmware import Target
@@ -36,18 +33,6 @@ class LookAlikes(Workout):
             else:
                 force_n, duration_s, roundness = rng.uniform((250, 0.2, 1), (500, 0.3, 1.2))
                 yield replace(blow, force_n=force_n, duration_s=duration_s, roundness=roundness)
-
-
-def detected(datagrams: Iterable[Datagram]) -> list[Found]:
-    """What the detector accepts by its own rules."""
-    found: list[Found] = []
-    core = Core(
-        Loadout(Config(), {}), "", lambda event: None, lambda seen: found.append(Found(seen, Path(), True))
-    )
-    for time_s, data in datagrams:
-        core.receive(DEFAULT_SOURCE, time_s, data)
-    core.finish()
-    return found
 
 
 def onsets(target: Target) -> list[tuple[Window, bool]]:

@@ -100,7 +100,7 @@ def _cycling_column(names: Names, table: list[Sequence[float]]) -> str | None:
 
 def _by_sensor(row: Row, column: str) -> Row:
     names, values = row
-    if column not in names:
+    if column not in names or len(names) == 1:
         return row
     at = names.index(column)
     return _of_sensor(names, at, values[at]), [*values[:at], *values[at + 1 :]]

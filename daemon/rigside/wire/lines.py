@@ -22,6 +22,7 @@ _NUMBER = re.compile(rf"(?<![\w.])([-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|
 _WORD = re.compile(r"[^\W\d][\w.]*")
 _WHEN = re.compile(r"(?:\d{4}-\d\d-\d\d[T ])?(?<![\d:])(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)(?:Z|[-+]\d\d:\d\d)?")
 _DECIMAL_COMMAS = re.compile(r"""[\s"]*(?:-?\d+(?:,\d+)?(?:[eE][-+]?\d+)?(?:(?:[;|\s"]|(?<="),)++|$)){3,}""")
+_FAILED = re.compile(r"(?<=[,;]) *(?=[,;])|\bovf\b")  # an empty cell, or what Arduino prints on overflow
 _SEPARATORS = re.compile(r"\s*[,;|\t]\s*")
 _SENSOR_KEY = re.compile(r"(?i)(sensor|zone|imu)_?(id|name)?|id|name")
 _as_numbers = msgspec.json.Decoder(list[float]).decode
@@ -82,7 +83,7 @@ def _free_form(text: str) -> Row | None:
 def _free_form_numbers(text: str) -> Row | None:
     if "," in text and _DECIMAL_COMMAS.fullmatch(text):
         text = re.sub(r"(?<=\d),(?=\d)", ".", text)
-    parts = _NUMBER.split(text)
+    parts = _NUMBER.split(_FAILED.sub("nan", text.strip(",; ")))
     if not 1 < len(parts) <= 2 * MOST_COLUMNS + 1:
         return None
     return _labels(tuple(parts[:-1:2])), list(map(float, parts[1::2]))

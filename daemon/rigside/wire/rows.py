@@ -24,6 +24,7 @@ _SURVEY_S, _SURVEY_ROWS = 1.0, 4000
 _PATIENCE = 4
 _LOST_AFTER_ROWS = 100
 _PACKET_S = 0.25
+_UNREAD = "rows that cannot be read yet"
 
 
 @dataclass
@@ -56,6 +57,11 @@ class RowStream:
     @property
     def is_surveying(self) -> bool:
         return bool(self._waiting) and not self.trouble
+
+    @property
+    def gave_up(self) -> bool:
+        """Whether rows have been dropped for want of a plan."""
+        return _UNREAD in self._tally.rejected
 
     @property
     def style(self) -> str:
@@ -157,7 +163,10 @@ class RowStream:
         except Unsettled as trouble:
             self.trouble = trouble
         # A rate taken from arrivals needs a second look to be good to a percent.
-        hasty = plan is None or not plan.rested or (plan.timing.by_arrival and self._rounds == 1)
+        if plan:
+            hasty = not plan.rested or (plan.timing.by_arrival and self._rounds == 1)
+        else:
+            hasty = self._live or self._rounds == 1
         if hasty and patient:
             self._rounds += 1
             return
@@ -166,7 +175,7 @@ class RowStream:
             self._adopt(plan, waiting)
             self._take(waiting)
         else:
-            self._reject("rows that cannot be read yet", len(waiting))
+            self._reject(_UNREAD, len(waiting))
 
     def _adopt(self, plan: Plan, waiting: Sequence[tuple[Row, float]] = ()) -> None:
         self._flush()

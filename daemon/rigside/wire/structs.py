@@ -74,6 +74,6 @@ class Structs:
         end = len(stream) - (len(stream) - start) % size
         table = np.array(list(self._record.iter_unpack(stream[end - _ALIGNED_ON * size : end])), float)
         steps = np.diff(np.nan_to_num(table).clip(-1e20, 1e20), axis=0)
-        rising = (steps >= 0).mean(axis=0) * (steps > 0).any(axis=0) > 0.9
+        rising = ((steps >= 0).mean(axis=0) > 0.9) & ((steps > 0).mean(axis=0) > 0.1)
         # A 32-bit whole number is a clock, most likely.
         return float(np.log1p(np.abs(steps).mean(axis=0)).sum() + 5 * (self._long & ~rising).sum())

@@ -9,6 +9,7 @@ from rigside.judges.strike import detector
 from rigside.judges.strike.features import Window, measure
 from rigside.judges.strike.kit import Kit
 from rigside.judges.strike.model import ZoneModel
+from rigside.judges.strike.onset_check import is_true_event
 from rigside.judges.strike.sensors import Sensors
 from rigside.wire.target import Packet
 
@@ -48,7 +49,7 @@ class StrikeJudge:
         }
         self._origin: int | None = None
         self._next = self._gap_end = 0
-        self._cut_short = False
+        self._cut_short = self._vetoed = False
         self._model: ZoneModel | None = None
         self._taught = False
         self.clipped: deque[bool] = deque(maxlen=20)
@@ -60,6 +61,7 @@ class StrikeJudge:
         self._next_model = (
             kit.model if kit.model and kit.model.details.sensors == self.sensors.count else None
         )
+        self._checks_onsets = kit.checks_onsets
         if kit.calibration:
             self.sensors.calibrate(kit.calibration)
 
@@ -84,10 +86,10 @@ class StrikeJudge:
     def _newest_taken(self) -> int:
         return int(self._state["taken"].item() - 1 + self._origin)
 
-    def _window(self, *, even_mended: bool = False) -> Window:
+    def _window(self, *, even_usable: bool = False) -> Window:
         samples, present, onset = detector.cut_window(self._state, self._ring, self._trace)
         window = Window(samples, present, onset, self._rate_hz, self._ring[-1].copy())
-        return self.sensors.without_failed(window, even_mended=even_mended) if self._troubled else window
+        return self.sensors.without_failed(window, even_usable=even_usable) if self._troubled else window
 
     def _touch(self) -> None:
         if self._model is not self._next_model:
@@ -118,8 +120,11 @@ class StrikeJudge:
         """Do the work while the window's tail comes in, so that the deciding packet finds it done."""
         self._troubled = self.sensors.troubled
         window, contact = self._window(), self._contact
-        # A glitch within the blow cannot be mended, and would be its peak.
-        trusted = self._window(even_mended=True) if self._troubled else window
+        self._vetoed = self._checks_onsets and not is_true_event(window)
+        if self._vetoed:
+            return
+        # A glitch within the blow, or a loose sensor's rattle, would be its peak.
+        trusted = self._window(even_usable=True) if self._troubled else window
         peak_g, delta_v_m_s, reading_g = measure(trusted.samples, window.onset, window.rate_hz)
         self.clipped.append(self.sensors.is_at_rail(trusted, reading_g))
         self._strike = Strike(
@@ -138,7 +143,7 @@ class StrikeJudge:
             delta_v_m_s=round(delta_v_m_s, 3),
         )
         # Both depend on how each sensor lies, and on all of them working.
-        if self._model and self._taught and not self._troubled:
+        if self._model and self._taught and not (self._troubled or self._cut_short):
             force_n, direction_deg = self._model.strength(window)
             self._strike.force_n = force_n and float(f"{force_n:.3g}")
             self._strike.direction_deg = direction_deg and round(direction_deg, 1)
@@ -146,6 +151,8 @@ class StrikeJudge:
             self._strike.probabilities = self._place(self._strike, "strike", window)
 
     def _close(self) -> None:
+        if self._vetoed:
+            return
         if self._model and self._model.needs_whole_window:
             self._strike.probabilities = self._place(self._strike, "strike", self._window())
         self._publish(self._strike)

@@ -12,6 +12,7 @@ class Kit:
     chosen: bool = False
     """The model is the user's own, so that one which does not fit is a fault."""
     calibration: Calibration | None = None
+    checks_onsets: bool = False
 
     def mismatch(self, sensors: int) -> str | None:
         if self.chosen and self.model and self.model.details.sensors != sensors:

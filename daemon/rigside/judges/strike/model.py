@@ -11,6 +11,7 @@ from rigside.errors import InputError
 from rigside.events import ModelCredit
 from rigside.judges.strike.detector import Samples
 from rigside.judges.strike.features import FEATURES, NEEDS_WHOLE_WINDOW, Window, measure, still_window
+from rigside.judges.strike.mounts import BANDS
 from rigside_models import modelfile
 from rigside_models.predictors import Chances, log_odds, softmax
 
@@ -41,6 +42,13 @@ class Clipping(msgspec.Struct):
     """The factor that makes such a strike's force a lower bound."""
 
 
+class Responses(msgspec.Struct):
+    """How the one rig that taught it answered its strikes, by which a loose mount is noticed later."""
+
+    rate_hz: float
+    strikes: list[list[list[float]]]
+
+
 class Details(msgspec.Struct, omit_defaults=True):
     sensors: int
     zone_names: list[str | None]
@@ -55,6 +63,7 @@ class Details(msgspec.Struct, omit_defaults=True):
     pools_elsewhere: dict[str, list[Expert]] = {}
     """Those that take their place on another rig."""
     clipping: Clipping | None = None
+    responses: Responses | None = None
 
 
 @njit(cache=True)
@@ -90,6 +99,8 @@ class ZoneModel:
                 raise ValueError(f"it judges {self.about.kind}, not strikes")
             self.details = msgspec.convert(self.about.details, Details)
             self._mounts = [np.array(mount, np.float32) for mount in self.details.mounts]
+            kept = self.details.responses
+            self._responses = np.array(kept.strikes if kept else [], np.float32)
             self._check_shapes()
         except (ValueError, msgspec.ValidationError) as error:
             raise InputError(f"{origin} is not a usable model: {error}") from None
@@ -102,6 +113,13 @@ class ZoneModel:
 
     def knows(self, gravity: Samples) -> bool:
         return any(same_mount(gravity, mount) for mount in self._mounts)
+
+    def responses_on(self, window: Window) -> Samples | None:
+        """Those kept from teaching, if this strike is of that rig, at that rate."""
+        kept = self.details.responses
+        if not kept or self._is_elsewhere(window.gravity) or abs(window.rate_hz / kept.rate_hz - 1) > 0.1:
+            return None
+        return self._responses
 
     def place(self, stage: str, window: Window) -> Placing:
         """At the stage `contact` or `strike`."""
@@ -157,6 +175,8 @@ class ZoneModel:
         details, channels = self.details, 3 * self.details.sensors
         if not 1 <= details.sensors <= 32 or any(len(mount) != channels for mount in details.mounts):
             raise ValueError("its sensors do not add up")
+        if details.responses and self._responses.shape[1:] != (details.sensors, BANDS):
+            raise ValueError("its responses do not add up")
         if not all(1 <= zone <= len(details.zone_names) for zone in details.zones):
             raise ValueError("its zones do not add up")
         still = still_window(details.sensors)

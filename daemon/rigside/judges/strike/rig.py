@@ -12,6 +12,7 @@ from rigside.judges.strike.health import HealthWatch, Report
 from rigside.judges.strike.judge import StrikeJudge
 from rigside.judges.strike.kit import Kit
 from rigside.judges.strike.model import ZoneModel
+from rigside.judges.strike.mounts import MountWatch
 from rigside.judges.strike.sensors import Sensors
 from rigside.wire.clock import FrameTimes, SourceClock
 from rigside.wire.sequence import LinkCounts, Sequencer
@@ -47,6 +48,8 @@ class TargetRig:
         self._emit, self._to_utc, self._collect, self.from_log = emit, to_utc, collect, from_log
         self._tap: Callable[[Packet], None] | None = None
         self._earlier_streams: deque[Stream] = deque(maxlen=16)
+        self._mounts: MountWatch | None = None
+        self._mounts_model: ZoneModel | None = None
         self.heard_s = self._settled_s = float("-inf")
         self._begin(first)
 
@@ -107,7 +110,11 @@ class TargetRig:
 
     def _restart(self, packet: Packet) -> None:
         self.settle()
+        if packet.stream[1:] != self.stream[1:]:
+            self._mounts = None  # at another rate or range, its answers are not comparable
         self._begin(packet)
+        if self._mounts:
+            self.sensors.mark_loose(self._mounts.loose)
 
     def _begin(self, packet: Packet) -> None:
         """Forget all that was estimated from the stream."""
@@ -122,15 +129,26 @@ class TargetRig:
             time_of=self._times.of,
             newest_frame=None if self.from_log else lambda: self._sequencer.newest,
             to_utc=self._to_utc if self.from_log else self._occurred_at,
-            collect=self._closed if self._collect else None,
+            collect=self._closed,
         )
         self._sequencer: Sequencer = Sequencer(packet, self.counts, self._judge.feed)
         self._health: HealthWatch = HealthWatch(self._judge, self._sequencer, self.counts)
         self.tap(self._tap)
 
     def _closed(self, strike: Strike, contact: Window, whole: Window, model: ZoneModel | None) -> None:
+        if "gap" not in strike.flags and self.sensors.only_loose:
+            self._watch_mounts(whole, model)
         if self._collect:
             self._collect(Seen(strike, self.id, contact, whole, model))
+
+    def _watch_mounts(self, window: Window, model: ZoneModel | None) -> None:
+        # Teaching a rig anew declares it sound as it is.
+        if not self._mounts or model is not self._mounts_model:
+            earlier = model.responses_on(window) if model else None
+            self._mounts, self._mounts_model = MountWatch(self.sensors.count, earlier), model
+        self._mounts.observe(window)
+        if self._mounts.loose or self.sensors.troubled:
+            self.sensors.mark_loose(self._mounts.loose)
 
     def _read_clock(self) -> None:
         if self._sequencer.started:

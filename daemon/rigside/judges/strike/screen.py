@@ -14,7 +14,9 @@ from rigside.config import MOST_SENSORS
 
 Samples = NDArray[np.float32]
 
-SOUND, DEAD, FROZEN, GLITCHING, SCALED = range(5)
+SOUND, DEAD, FROZEN, SCALED, GLITCHING, LOOSE = range(6)
+# From here on, a sensor's readings are still worth more to the zone than none.
+USABLE_FROM = GLITCHING
 
 _WILD_G = 1000.0
 # A jump is suspect if it is this many times the sensor's recent roughness, and more than rounding can make.
@@ -41,7 +43,7 @@ FIELDS = [
     *((name, "f4", (MOST_SENSORS,)) for name in ("kinks", "roughness", "glitches", "level")),
     *((name, "i4", (MOST_SENSORS,)) for name in ("unchanged", "off_scale", "doubted")),
     # A sensor dozes if its noise is below its rounding, so that it can stand still and be sound.
-    *((name, "i1", (MOST_SENSORS,)) for name in ("dozes", "stuck", "fault", "muted")),
+    *((name, "i1", (MOST_SENSORS,)) for name in ("dozes", "stuck", "loose", "fault", "muted")),
 ]
 
 
@@ -268,7 +270,7 @@ def _review(state: Any, ring: Samples) -> None:
         spread = 0.0
         for channel in range(3 * sensor, 3 * sensor + 3):
             mean = state["sum"][channel] / state["block"]
-            if state["muted"][sensor] and state["fault"][sensor] != GLITCHING:
+            if state["muted"][sensor] and state["fault"][sensor] < USABLE_FROM:
                 ring[-1, channel] = mean  # so that it comes back with its true gravity
             levels[sensor] += mean * mean
             spread += state["squares"][channel] / state["block"] - mean * mean
@@ -283,9 +285,9 @@ def _review(state: Any, ring: Samples) -> None:
         evidence = _CALM_WEIGHT if calm[sensor] or wild else most_sound
         if _LOWEST_G < levels[sensor] < _HIGHEST_G:
             state["off_scale"][sensor] = max(state["off_scale"][sensor] - 2 * evidence, 0)
-        elif not state["miscaled"]:
+        elif not (state["miscaled"] or _stopped_in_motion(state, sensor)):
             state["off_scale"][sensor] = min(state["off_scale"][sensor] + evidence, _OFF_SCALE)
-            if calm[sensor] or state["fault"][sensor] != SCALED:
+            if state["fault"][sensor] != SCALED:
                 state["level"][sensor] = levels[sensor]
         unchanged = state["unchanged"][sensor]
         if not state["dozes"][sensor] and state["frame"] - unchanged > _KNOWN_AFTER_FRAMES:
@@ -293,6 +295,13 @@ def _review(state: Any, ring: Samples) -> None:
         state["glitches"][sensor] *= np.exp(-_BLOCK_S / _GLITCHES_FADE_S)
         state["doubted"][sensor] = max(state["doubted"][sensor] - 1, wild)
     _diagnose(state, ring)
+
+
+@njit(cache=True)
+def _stopped_in_motion(state: Any, sensor: int) -> bool:
+    """It came to an odd level with no step, and has stood there since: frozen, and not wrongly scaled."""
+    stands = _BLOCK_S * state["rate"] <= state["unchanged"][sensor] < state["frame"] - _KNOWN_AFTER_FRAMES
+    return bool(stands and not state["doubted"][sensor] and state["off_scale"][sensor] < _CALM_WEIGHT)
 
 
 @njit(cache=True)
@@ -333,6 +342,8 @@ def _diagnose(state: Any, ring: Samples) -> None:
             fault = SCALED
         elif state["glitches"][sensor] >= _GLITCHING / (5 if was == GLITCHING else 1):
             fault = GLITCHING
+        elif state["loose"][sensor]:
+            fault = LOOSE
         if fault in (DEAD, FROZEN):
             state["off_scale"][sensor] = 0
         state["fault"][sensor] = fault

@@ -18,6 +18,7 @@ _CAUSES = {
     screen.FROZEN: "is frozen: its reading does not change; check its wiring, then power the board again",
     screen.GLITCHING: "is glitching: single readings jump; check its wiring, or slow its bus",
     screen.SCALED: "is wrongly scaled: gravity reads {level:.2g} g; check that its range is as the others'",
+    screen.LOOSE: "has come loose: {how}, unlike before; fasten it again",
 }
 
 
@@ -37,6 +38,7 @@ class Sensors:
         self.count = ring.shape[1] // 3
         self._troubled = states["troubled"]
         self._rescaled, self._rails = 1.0, rails(counts_per_g)
+        self._loose: dict[int, str] = {}
         self.calibration: Calibration | None = None
 
     @property
@@ -61,13 +63,26 @@ class Sensors:
             self._channels("offset")[:] = np.ravel([fit.offset_g for fit in fits]) / rescaled
             self._channels("gain")[:] = np.ravel([fit.gain for fit in fits]) * rescaled
 
+    def mark_loose(self, loose: dict[int, str]) -> None:
+        """How each is, by sensor from 1."""
+        self._loose |= loose
+        self._state["loose"][: self.count] = [sensor + 1 in loose for sensor in range(self.count)]
+
+    @property
+    def only_loose(self) -> bool:
+        """Whether nothing else is wrong."""
+        if not self.troubled:
+            return True
+        faults = set(self._state["fault"].tolist())
+        return faults <= {screen.SOUND, screen.LOOSE} and not self._state["doubted"].any()
+
     def faults(self) -> dict[int, str]:
         """By sensor, from 1."""
         if not self.troubled:
             return {}
         return {
-            sensor + 1: _CAUSES[fault].format(level=self._state["level"][sensor])
-            for sensor, fault in enumerate(self._state["fault"][: self.count].tolist())
+            sensor: _CAUSES[fault].format(level=self._state["level"][sensor - 1], how=self._loose.get(sensor))
+            for sensor, fault in enumerate(self._state["fault"][: self.count].tolist(), 1)
             if fault
         }
 
@@ -79,9 +94,9 @@ class Sensors:
             f" {self._stated_counts_per_g:g}; readings are corrected by it, but set the right scale"
         )
 
-    def without_failed(self, window: Window, *, even_mended: bool) -> Window:
+    def without_failed(self, window: Window, *, even_usable: bool) -> Window:
         """A failed sensor is given the motion of a middling sound one, which favours no zone."""
-        failed = self._failed(even_mended)
+        failed = self._failed(even_usable)
         if not failed.any():
             return window
         samples = window.samples.reshape(len(window.samples), -1, 3)
@@ -124,9 +139,9 @@ class Sensors:
         channels: Samples = self._state[field][: 3 * self.count]
         return channels
 
-    def _failed(self, even_mended: bool) -> NDArray[np.bool_]:
+    def _failed(self, even_usable: bool) -> NDArray[np.bool_]:
         muted, faults = (self._state[field][: self.count] for field in ("muted", "fault"))
-        return np.asarray(muted.astype(bool) & (even_mended | (faults != screen.GLITCHING)))
+        return np.asarray(muted.astype(bool) & (even_usable | (faults < screen.USABLE_FROM)))
 
 
 def rails(counts_per_g: float) -> list[float]:
