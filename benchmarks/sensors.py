@@ -50,7 +50,7 @@ def healthy(seed, chips):
 
 
 def failing(seed, kind):
-    """It fails at a random moment, or from the start, and recovers at second 20. With no kind, nothing does."""
+    """It fails at a random moment, or from the start, and recovers at second 20. Or it has no kind."""
     rng = np.random.default_rng(seed)
     sensor, from_s = int(rng.integers(1, 10)), max(rng.uniform(-2, 8), 0)
     faults = (Fault(kind, sensor, from_s, 20),) if kind else ()

@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
 from statistics import median
+from typing import TypeVar
 
 from rigside.config import MOST_SENSORS, Column
 from rigside.errors import Unsettled
@@ -15,6 +16,7 @@ from rigside.wire.lines import Names, Row
 
 # A kind of row that comes this often, beside the commonest, is part of each frame.
 _REGULAR_SHARE = 0.4
+Kind = TypeVar("Kind")
 
 
 @dataclass(frozen=True)
@@ -40,13 +42,13 @@ def find_layout(rows: Sequence[Row], sensor_column: Column | None, titles: dict[
         by = named(sensor_column, commonest, titles, "sensor_column")
     kinds = [_by_sensor(row, by)[0] for row in rows] if by else [names for names, _ in rows]
     counts = Counter(kinds)
-    regular = [kind for kind in counts if counts[kind] >= _REGULAR_SHARE * max(counts.values())]
+    regular = _regular(counts)[: 4 * MOST_SENSORS]
     # A row that was cut, or that has something added, is no kind of its own.
     regular = [
         kind
         for kind in regular
         if not any(counts[other] > counts[kind] and _one_holds(kind, other) for other in regular)
-    ][: 4 * MOST_SENSORS]
+    ]
     kept = set(regular)
     order = [kind for kind in kinds if kind in kept]
     burst = median(len(list(run)) for _, run in groupby(order)) if len(regular) > 1 else 1
@@ -62,6 +64,11 @@ def named(column: Column, columns: Names, titles: dict[str, str], key: str) -> s
             return name
     listed = ", ".join(titles.get(name, name) for name in columns[:40])
     raise Unsettled(f"`{key}` names {column!r}, and the columns are {listed}", key)
+
+
+def _regular(counts: Counter[Kind]) -> list[Kind]:
+    least = _REGULAR_SHARE * max(counts.values())
+    return [kind for kind, count in counts.items() if count >= least]
 
 
 def _one_holds(one: Names, other: Names) -> bool:
@@ -85,8 +92,7 @@ def _cycling_column(names: Names, table: list[Sequence[float]]) -> str | None:
     if not 4 <= len(names) <= 12:
         return None
     for name, column in zip(names, zip(*table, strict=True), strict=True):
-        counts = Counter(column)
-        ids = sorted(each for each in counts if counts[each] >= _REGULAR_SHARE * max(counts.values()))
+        ids = sorted(_regular(Counter(column)))
         if not 2 <= len(ids) <= MOST_SENSORS or ids[0] not in (0, 1) or ids[-1] - ids[0] >= MOST_SENSORS:
             continue
         turns = [each for each, _ in groupby(column)]

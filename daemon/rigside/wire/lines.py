@@ -8,6 +8,8 @@ from math import nan
 from typing import Any
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 Names = tuple[str, ...]
 Row = tuple[Names, Sequence[float]]
@@ -25,6 +27,7 @@ _DECIMAL_COMMAS = re.compile(r"""[\s"]*(?:-?\d+(?:,\d+)?(?:[eE][-+]?\d+)?(?:(?:[
 _FAILED = re.compile(r"(?<=[,;]) *(?=[,;])|\bovf\b")  # an empty cell, or what Arduino prints on overflow
 _SEPARATORS = re.compile(r"\s*[,;|\t]\s*")
 _SENSOR_KEY = re.compile(r"(?i)(sensor|zone|imu)_?(id|name)?|id|name")
+_TO_SPACES = bytes.maketrans(b":,>", b"   ")
 _as_numbers = msgspec.json.Decoder(list[float]).decode
 
 
@@ -49,13 +52,40 @@ def parse(line: bytes) -> Row | None:
     if len(line) > LONGEST_LINE:
         return None
     try:
-        # The commonest kind of line is a JSON list without its brackets, and that parser is the quickest.
-        values = _as_numbers(b"[%b]" % line)
-        row: Row | None = places(len(values)), values
-    except msgspec.DecodeError:
+        row: Row | None = _plain_pairs(line) if b":" in line else _plain_numbers(line)
+    except (msgspec.DecodeError, ValueError):
         text = line.decode(errors="replace").strip("\ufeff\ufffd \t").replace("\N{MINUS SIGN}", "-")
         row = _json(text) if "{" in text else _free_form(text)
     return row if row and 0 < len(row[1]) <= MOST_COLUMNS else None
+
+
+def parse_block(lines: list[bytes]) -> NDArray[np.float64] | None:
+    """Many lines at once, if all are plain numbers and equally many."""
+    separator = next((each for each in ",;" if each.encode() in lines[0]), None)
+    try:
+        return np.loadtxt(lines, delimiter=separator, comments=None, ndmin=2)
+    except ValueError:
+        return None
+
+
+def _plain_numbers(line: bytes) -> Row:
+    """The commonest kind of line is a JSON list without its brackets, and that parser is the quickest."""
+    values = _as_numbers(b"[%b]" % line)
+    return places(len(values)), values
+
+
+def _plain_pairs(line: bytes) -> Row:
+    """The next commonest has one word before each number."""
+    if b"{" in line or len(cells := line.translate(_TO_SPACES).split()) % 2:
+        raise ValueError("not pairs")
+    return _plain_labels(tuple(cells[::2])), _as_numbers(b"[%b]" % b",".join(cells[1::2]))
+
+
+@lru_cache(1024)
+def _plain_labels(cells: tuple[bytes, ...]) -> Names:
+    if not all(re.fullmatch(rb"[A-Za-z]\w*", cell) and not _NUMBER.match(cell.decode()) for cell in cells):
+        raise ValueError("not plain labels")
+    return _distinct(map(bytes.decode, cells))
 
 
 def header(line: bytes, width: int) -> Names | None:

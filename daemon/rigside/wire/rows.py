@@ -13,7 +13,7 @@ from math import inf
 from rigside.config import Target
 from rigside.errors import Unsettled
 from rigside.wire.layout import Assembler
-from rigside.wire.lines import Lines, Row, parse
+from rigside.wire.lines import Lines, Row, parse, parse_block, places
 from rigside.wire.structs import Structs
 from rigside.wire.survey import Plan, survey
 from rigside.wire.target import Packet
@@ -23,7 +23,7 @@ _SURVEY_S, _SURVEY_ROWS = 1.0, 4000
 # A survey goes on this many times as long while it has not seen the target still.
 _PATIENCE = 4
 _LOST_AFTER_ROWS = 100
-_PACKET_S = 0.25
+_PACKET_S, _BLOCK_LINES = 0.25, 256
 _UNREAD = "rows that cannot be read yet"
 
 
@@ -81,13 +81,12 @@ class RowStream:
     def feed(self, data: bytes, now_s: float, *, ends: bool) -> None:
         """`ends` says that no line or record goes on past this data."""
         self._heard_s = now_s
-        rows = self._split(data, ends)
-        self._tally.messages += len(rows)
-        self._take((row, now_s) for row in rows if row)
-        if unread := rows.count(None):
-            self._reject("not a record" if self._structs else "text that holds no readings", unread)
-        while self._survey_is_due(now_s):
-            self._conclude(patient=True)
+        if self._structs:
+            self._take_rows(self._records(self._structs, data, ends), "not a record")
+        else:
+            lines = self._lines.split(data, ends)
+            for at in range(0, len(lines), _BLOCK_LINES):
+                self._take_lines(lines[at : at + _BLOCK_LINES])
         self._flush()
 
     def tick(self, now_s: float) -> None:
@@ -104,20 +103,57 @@ class RowStream:
             self._conclude(patient=False)
         self._flush()
 
-    def _split(self, data: bytes, ends: bool) -> list[Row | None]:
-        if self._structs:
-            try:
-                return self._structs.split(data, ends)
-            except Unsettled as trouble:
-                self.trouble = trouble
-                return [None]
-        lines = self._lines.split(data, ends)
-        rows = list(map(parse, lines))
+    def _records(self, structs: Structs, data: bytes, ends: bool) -> list[Row | None]:
+        try:
+            return structs.split(data, ends)
+        except Unsettled as trouble:
+            self.trouble = trouble
+            return [None]
+
+    def _take_lines(self, lines: list[bytes]) -> None:
         if not self._assembler:
             # A header comes first, and may hold numbers of its own.
             self._other_lines += lines[: 50 - len(self._other_lines)]
-            self._sample = max(lines[-3:], key=len, default=self._sample)
-        return rows
+            self._sample = max(lines[-3:], key=len)
+        elif len(lines) == _BLOCK_LINES and self._take_block(lines):
+            return
+        self._take_rows(list(map(parse, lines)), "text that holds no readings")
+
+    def _take_block(self, lines: list[bytes]) -> bool:
+        """Most of a log is plain rows in step, which need no look at each. False if these are not."""
+        assert self.plan
+        assert self._timeline
+        timing, parts = self.plan.timing, self.plan.layout.parts
+        if timing.by_arrival or parts != (places(len(parts[0])),) or (table := parse_block(lines)) is None:
+            return False
+        if table.shape != (len(lines), len(parts[0])):
+            return False
+        stamps = table[:, int(timing.column) - 1] if timing.column else None
+        if not (run := self._timeline.run_of(len(table), stamps)):
+            return False
+        self._flush()
+        (first, times_s), axes = run, [int(name) - 1 for name in self.plan.axes]
+        self._deliver(
+            Packet(
+                None,
+                self._stream,
+                first,
+                len(table),
+                table[:, axes].clip(-1e30, 1e30).astype("<f4").tobytes(),
+                times_s,
+            )
+        )
+        self._tally.messages += len(table)
+        self._rows_since_survey += len(table)
+        return True
+
+    def _take_rows(self, rows: list[Row | None], why_none: str) -> None:
+        self._tally.messages += len(rows)
+        self._take((row, self._heard_s) for row in rows if row)
+        if unread := rows.count(None):
+            self._reject(why_none, unread)
+        while self._survey_is_due(self._heard_s):
+            self._conclude(patient=True)
 
     def _take(self, rows: Iterable[tuple[Row, float]]) -> None:
         for row, self._arrival_s in rows:

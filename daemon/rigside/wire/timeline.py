@@ -3,6 +3,9 @@
 from collections.abc import Callable, Sequence
 from math import inf, isfinite
 
+import numpy as np
+from numpy.typing import NDArray
+
 from rigside.wire.lines import TIME_OF_DAY
 from rigside.wire.timing import Timing
 
@@ -66,6 +69,18 @@ class Timeline:
             self._irregular(time_s + self._wrap(time_s), readings)
         else:
             self.arrived(readings, time_s + self._wrap(time_s))
+
+    def run_of(self, frames: int, stamps: NDArray[np.float64] | None) -> tuple[int, list[float]] | None:
+        """Many frames at once, if each follows the one before: the first's number, and their times."""
+        if stamps is None:
+            times_s = self.time_s + self._period_s * np.arange(1, frames + 1)
+        else:
+            times_s = stamps * self._unit_s + self._wrapped_s
+            steps_s = np.diff(times_s, prepend=self.time_s)
+            if self._held or not (steps_s.min() > 0 and steps_s.max() <= self._longest_s):
+                return None
+        self.number, self.time_s = self.number + frames, float(times_s[-1])
+        return self.number - frames + 1, times_s.tolist()
 
     def _irregular(self, time_s: float, readings: Sequence[float]) -> None:
         held, self._held = self._held, None
