@@ -64,7 +64,8 @@ def row(folder, dialect, sensors, seconds):
         Target(seconds, 24_000, wiring=tuple(range(1, sensors + 1)), dialect=dialect).datagrams()
     )
     path, to_us = Path(folder, "log.txt"), 1e6 / seconds / RATE_HZ
-    text = f"{dialect or 'packets':9}{sensors:8}{seconds:9}{least_cpu_s(partial(live, datagrams, keys)) * to_us:9.1f}"
+    live_us = least_cpu_s(partial(live, datagrams, keys)) * to_us
+    text = f"{dialect or 'packets':9}{sensors:8}{seconds:9}{live_us:9.1f}"
     if dialect:
         path.write_bytes(b"".join(data for _, data in datagrams))
         ours = least_cpu_s(partial(replay, path, keys)) * to_us

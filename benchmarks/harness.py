@@ -47,6 +47,7 @@ def running(name):
         config = Path(folder, "rigside.toml")
         config.write_text(f"""
             data_dir = "."
+            web.listen = "127.0.0.1:0"
             publish.zeromq = "{zeromq}"
             target = [{{ name = "dummy", source = "udp://127.0.0.1:{port}" }}]
         """)

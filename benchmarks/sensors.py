@@ -1,4 +1,4 @@
-"""The plain rules for failed sensors, on simulated dummies whose seeds were used for no tuning."""
+"""Failed sensors and wrong wiring, on simulated dummies whose seeds were used for no tuning."""
 
 from collections import Counter
 
@@ -9,6 +9,8 @@ from rigside.config import DEFAULT_SOURCE, Config
 from rigside.core import Core
 from rigside.files.batch import Arrival, with_ticks
 from rigside.loadout import Loadout
+from rigside.training.examples import from_simulation
+from rigside.training.wiring import find_wiring
 from rigside_sim.target.blows import Workout
 from rigside_sim.target.chips import ChipSettings
 from rigside_sim.target.faults import Fault
@@ -64,11 +66,30 @@ def failing(seed, kind):
     return counts, right[0].at.timestamp() - from_s if right else np.nan
 
 
+def rewired(seed):
+    """Ten strikes a zone, from a dummy wired rightly, with two sensors swapped, and at random."""
+    rng, counts = np.random.default_rng(seed), Counter()
+    swapped, pair = np.arange(9), rng.choice(9, 2, replace=False)
+    swapped[pair] = pair[::-1]
+    how = {
+        "chips": ChipSettings((200, 400)[seed % 2]),
+        "workout": Workout(pause_s=0.55),
+        "frames_per_packet": 100,
+    }
+    for name, wiring in ("right", np.arange(9)), ("swapped", swapped), ("random", rng.permutation(9)):
+        found = find_wiring(from_simulation(Target(50, seed, wiring=tuple(wiring + 1), **how)))
+        counts.update(
+            {f"{name}: noticed": found is not None, f"{name}: exact": found == tuple(wiring.argsort())}
+        )
+    return counts
+
+
 if __name__ == "__main__":
     for chips in HEALTHY:
         print(
             chips, dict(sum(Parallel(n_jobs=-1)(delayed(healthy)(seed, chips) for seed in SEEDS), Counter()))
         )
+    print(dict(sum(Parallel(n_jobs=-1)(map(delayed(rewired), SEEDS)), Counter())))
     print("fault      named  another  median s  worst s   found  false   zone")
     for kind in "", "dead", "frozen", "glitching", "scaled":
         counts, delays_s = zip(

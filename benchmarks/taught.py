@@ -100,8 +100,8 @@ def timings(model, examples, later):
     return {
         "Training, ms": 1e3 * seconds(lambda: train(examples, "timed", DEFAULT_METHOD)),
         "  a 3 by 3 search of SVC": 1e3 * seconds(lambda: search.fit(standard, examples.zones)),
-        "Zone at contact, µs": each_us(partial(model.probabilities, "contact"), "contact"),
-        "Zone of a strike, µs": each_us(partial(model.probabilities, "strike")),
+        "Zone at contact, µs": each_us(partial(model.place, "contact"), "contact"),
+        "Zone of a strike, µs": each_us(partial(model.place, "strike")),
         "Force and direction, µs": each_us(model.strength),
     }
 

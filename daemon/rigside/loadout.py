@@ -10,7 +10,7 @@ from rigside.errors import InputError
 from rigside.judges.strike import calibration
 from rigside.judges.strike.calibration import Calibration
 from rigside.judges.strike.kit import Kit
-from rigside.judges.strike.model import SHIPPED, ZoneModel
+from rigside.judges.strike.model import ZoneModel, shipped_model
 from rigside.pickled import PickledModel
 from rigside_models.modelfile import LARGEST_BYTES
 
@@ -71,8 +71,7 @@ def kept_path(config: Config, key: str, rig: str) -> Path:
 
 
 def load_models(config: Config, taught: bool) -> dict[str, ZoneModel]:
-    shipped = ZoneModel(SHIPPED.read_bytes(), "the shipped model")
-    return {SHIPPED_KEY: shipped} | _read_all(config, "model", read_model, taught)
+    return {SHIPPED_KEY: shipped_model()} | _read_all(config, "model", read_model, taught)
 
 
 def load_calibrations(config: Config, taught: bool) -> dict[str, Calibration]:

@@ -8,7 +8,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from rigside.judges.strike.detector import Samples
-from rigside.judges.strike.features import FEATURES, Window
+from rigside.judges.strike.features import FEATURES
 from rigside.judges.strike.model import DUMMY_ZONES, Details
 from rigside.training.examples import from_simulation
 from rigside.training.experts import Parts, Zones
@@ -22,7 +22,6 @@ from rigside_sim.target.firmware import Target
 # Tests and benchmarks use seeds below this, so the model has met none of their dummies.
 FIRST_SEED = 1_000_000
 _MIRRORED = np.array([0, 2, 1, 4, 3, 5, 7, 6, 8])
-_MIRRORED_CHANNELS = (3 * _MIRRORED[:, None] + np.arange(3)).ravel()
 # The contact network runs while a subscriber waits, so it is the smaller.
 _HIDDEN = {"contact": (96, 48), "strike": (192, 96)}
 
@@ -63,15 +62,12 @@ def _tables(seed: int) -> tuple[dict[str, Samples], Zones]:
     for stage, name in ENERGY_FEATURES.items():
         windows = examples.windows(stage)
         features[stage] = np.array(
-            [FEATURES[name](window) for window in [*windows, *map(_mirrored, windows)]]
+            [
+                FEATURES[name](window)
+                for window in [*windows, *(each.of_sensors(_MIRRORED) for each in windows)]
+            ]
         )
     return features, np.concatenate([examples.zones, _MIRRORED[examples.zones - 1] + 1])
-
-
-def _mirrored(window: Window) -> Window:
-    return window._replace(
-        samples=window.samples.take(_MIRRORED_CHANNELS, axis=1), gravity=window.gravity[_MIRRORED_CHANNELS]
-    )
 
 
 def _session(seed: int) -> Target:

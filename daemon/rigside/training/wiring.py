@@ -1,45 +1,78 @@
 """Notices a dummy whose sensors are wired in another order than its zones."""
 
+from collections.abc import Iterator
+from functools import cache
+from itertools import combinations
+
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from rigside.judges.strike.features import Window
-from rigside.judges.strike.model import DUMMY_ZONES
+from rigside.judges.strike.model import DUMMY_ZONES, shipped_model
 from rigside.training.examples import Examples
 
+Order = tuple[int, ...]
+"""For each zone, the sensor that lies there. Both count from 0."""
+
 _EARLY_S = 0.016
-# How much louder, as the log of the energy, the other order must make each sensor that it moves.
-_CONVINCING = 0.35
+_STRIKES_PER_ZONE = 10
+# What another order must add to the mean log of the chance that the shipped model gives the right zone.
+_CONVINCING, _LEAST_CHANCE = 0.15, 0.01
 
 
-def find_wiring(examples: Examples) -> list[int] | None:
-    """The sensor, from 1, that answers to each of the dummy's zones. None if all is in order, or no dummy."""
-    names = [
-        label.zone_name or (DUMMY_ZONES[label.zone - 1] if label.zone <= 9 else "")
-        for label in examples.labels
-    ]
-    if set(names) != set(DUMMY_ZONES) or {len(each.whole.gravity) for each in examples.seen} != {27}:
+def find_wiring(examples: Examples) -> Order | None:
+    """The order in which the shipped model best understands the strikes, if that is not the usual one."""
+    names = np.array(examples.zone_names, object)[examples.zones - 1].tolist()
+    windows = examples.windows("strike")
+    if set(names) != set(DUMMY_ZONES) or {len(window.gravity) for window in windows} != {
+        3 * len(DUMMY_ZONES)
+    }:
         return None
-    loudness = np.array([_loudness(window) for window in examples.windows("strike")])
-    by_zone = np.array([loudness[np.array(names) == name].mean(axis=0) for name in DUMMY_ZONES])
+    by_zone = [
+        [window for window, name in zip(windows, names, strict=True) if name == zone][:_STRIKES_PER_ZONE]
+        for zone in DUMMY_ZONES
+    ]
+
+    @cache
+    def fit(order: Order) -> float:
+        chances = [_chance(window, zone, order) for zone, own in enumerate(by_zone) for window in own]
+        return float(np.log(np.add(chances, _LEAST_CHANCE)).mean())
+
     # A sensor that is always loud adds the same to every order, so its coupling does not matter.
-    zones, sensors = linear_sum_assignment(by_zone, maximize=True)
-    gain = by_zone[zones, sensors].sum() - by_zone.trace()
-    return (sensors + 1).tolist() if gain > _CONVINCING * (sensors != zones).sum() > 0 else None
+    loudness = [np.mean([_loudness(window) for window in own], axis=0) for own in by_zone]
+    usual, loudest = (
+        tuple(range(len(DUMMY_ZONES))),
+        tuple(linear_sum_assignment(loudness, maximize=True)[1].tolist()),
+    )
+    best = max(usual, loudest, key=fit)
+    while fit(swapped := max(_swaps(best), key=fit)) > fit(best):
+        best = swapped
+    return best if fit(best) > fit(usual) + _CONVINCING else None
 
 
 def wiring_notice(examples: Examples) -> str | None:
     if not (sensors := find_wiring(examples)):
         return None
     moved = [
-        f"sensor {sensor} is at {DUMMY_ZONES[zone]}"
+        f"sensor {sensor + 1} is at {DUMMY_ZONES[zone]}"
         for zone, sensor in enumerate(sensors)
-        if sensor != zone + 1
+        if sensor != zone
     ]
     return (
         f"The sensors seem wired in another order: {', '.join(moved)}. The taught model allows for that,"
         " but the shipped one does not."
     )
+
+
+def _swaps(order: Order) -> Iterator[Order]:
+    for one, other in combinations(order, 2):
+        yield tuple({one: other, other: one}.get(sensor, sensor) for sensor in order)
+
+
+def _chance(window: Window, zone: int, order: Order) -> float:
+    _, chances = shipped_model().place("strike", window.of_sensors(order))
+    assert chances
+    return chances[zone]
 
 
 def _loudness(window: Window) -> list[float]:

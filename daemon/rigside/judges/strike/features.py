@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from rigside.judges.strike.detector import GAUSSIAN, Samples
 
@@ -32,6 +32,11 @@ class Window(NamedTuple):
     """In frames from the first."""
     rate_hz: float
     gravity: Samples
+
+    def of_sensors(self, sensors: ArrayLike) -> "Window":
+        """With these sensors, from 0, in this order."""
+        channels = (3 * np.asarray(sensors)[:, None] + np.arange(3)).ravel()
+        return self._replace(samples=self.samples.take(channels, axis=1), gravity=self.gravity[channels])
 
 
 @njit(cache=True)

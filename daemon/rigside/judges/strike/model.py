@@ -1,6 +1,7 @@
 """A zone model: a model file, with what it says about targets."""
 
 import math
+from functools import cache
 from importlib.resources import files
 
 import msgspec
@@ -190,6 +191,11 @@ class ZoneModel:
             self.strength(still)
         except KeyError as error:
             raise ValueError(f"it needs {error}, which it lacks or this release does not know") from None
+
+
+@cache
+def shipped_model() -> ZoneModel:
+    return ZoneModel(SHIPPED.read_bytes(), "the shipped model")
 
 
 def greatest_reading_g(window: Window) -> float:

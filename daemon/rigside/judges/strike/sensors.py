@@ -102,11 +102,8 @@ class Sensors:
         samples = window.samples.reshape(len(window.samples), -1, 3)
         sound = np.flatnonzero(~failed)
         motion = samples[:, sound].var(axis=0).sum(axis=1)
-        sources = np.where(failed, sound[motion.argsort()[len(sound) // 2]], np.arange(self.count))
-        return window._replace(
-            samples=samples.take(sources, axis=1).reshape(window.samples.shape),
-            gravity=window.gravity.reshape(-1, 3)[sources].ravel(),
-        )
+        middling = sound[motion.argsort()[len(sound) // 2]]
+        return window.of_sensors(np.where(failed, middling, np.arange(self.count)))
 
     def gravity(self) -> Samples:
         """Zero for a failed sensor."""
