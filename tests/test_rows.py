@@ -51,6 +51,13 @@ DIALECTS = {
     "a counter that wraps": (lambda n, w: f"{n % 256},{joined(w)}", {"rate_hz": 400}),
     "an id, a counter and a time": (lambda n, w: f"7,{n},{ms(n)},{joined(w)}", {"time_unit": "ms"}),
     "a temperature": (lambda n, w: f"{ms(n)},{joined(w)},21.5", {"time_unit": "ms", "sensors": 9}),
+    "a checksum": (lambda n, w: f"$ACC,{ms(n)},{joined(w)}*{n % 256:02X}", {"time_unit": "ms"}),
+    "a jittery clock": (lambda n, w: f"{2500 * n + 700 * (n % 2)},{joined(w)}", {"time_unit": "us"}),
+    "a time for each burst": (lambda n, w: f"{ms(n // 4 * 4 + 3)},{joined(w)}", {"time_unit": "ms"}),
+    "teleplot with times": (
+        lambda n, w: labelled(w, f">S{{sensor}}_{{axis}}:{ms(n)}:{{g:.4f}}", "\n"),
+        {"time_unit": "ms"},
+    ),
     "a tag": (lambda n, w: f"$ACC,{ms(n)},{joined(w)}", {"time_unit": "ms"}),
     "plotter": (lambda n, w: labelled(w, "{axis}{sensor}:{g:.3f}", "\t"), {"rate_hz": 400}),
     "teleplot": (lambda n, w: labelled(w, ">S{sensor}_{axis}:{g:.4f}", "\n"), {"rate_hz": 400}),
@@ -193,16 +200,72 @@ def test_damaged_rows_are_skipped_and_invent_nothing(tmp_path):
     assert (found["frames"], sum(found["rejected"].values()), found["strikes"]) == (2796, 5, len(EXPECTED))
 
 
-def test_a_sensor_whose_rows_stop_is_named_and_the_rest_go_on():
+@pytest.mark.parametrize(("failed", "from_s"), [(7, 2.5), (1, 2.5), (9, 0)])
+def test_a_sensor_whose_rows_stop_is_named_and_the_rest_go_on(failed, from_s):
     sent = [
         (time_s, row)
         for time_s, rows in printed("a row for each sensor")
         for sensor, row in enumerate(rows.split(b"\n"), 1)
-        if time_s < 2.5 or sensor != 7
+        if time_s < from_s or sensor != failed
     ]
-    published = judge(sent)
-    assert len(of_kind("strike", published)) == len(EXPECTED)
-    assert [each.sensor for each in of_kind("health", published)] == [7]
+    assert_goes_on_without(failed, judge(sent, with_table(sensors=9)))
+
+
+def assert_goes_on_without(sensor, published):
+    times_s = [each.time_s for each in of_kind("strike", published)]
+    assert times_s == pytest.approx([each.time_s for each in EXPECTED], abs=0.012)
+    assert {each.sensor for each in of_kind("health", published)} == {sensor}
+
+
+@pytest.mark.parametrize(
+    ("dialect", "failed"),
+    [
+        ("ms and counts", lambda row: row.rsplit(b",", 3)[0] + b",ERR,ERR,ERR"),
+        ("plotter", lambda row: row.rsplit(b"\t", 3)[0]),
+    ],
+)
+def test_a_sensor_that_a_row_gives_up_on_is_named(dialect, failed):
+    sent = [(time_s, failed(row) if time_s > 2.5 else row) for time_s, row in printed(dialect)]
+    assert_goes_on_without(9, judge(sent))
+
+
+@pytest.mark.parametrize("lost_bytes", [1, 2, 3, 31])
+def test_structs_that_slip_are_found_again_and_invent_nothing(lost_bytes):
+    sent = list(replace(SESSION, dialect="struct", frames_per_packet=10).datagrams())
+    sent[161] = sent[161][0], sent[161][1][:100] + sent[161][1][100 + lost_bytes :]
+    assert_as_expected(strikes(sent, with_table(source=SERIAL, struct="<I27h")))
+
+
+def test_a_second_board_on_the_port_is_reported_and_not_mixed():
+    ours = list(replace(SESSION, dialect="numbers", frames_per_packet=8).datagrams())
+    other = replace(SESSION, seed=101, dialect="numbers", frames_per_packet=8, first_counter=34_000)
+    published = judge(sorted([*ours, *(each for each in other.datagrams() if each[0] > 2)]))
+    assert_as_expected(of_kind("strike", published))
+    assert "two boards" in health(published)[0][2]
+
+
+@pytest.mark.parametrize("rate_hz", [950, 1000, 1344])
+def test_milliseconds_at_about_a_kilohertz_show_no_loss(rate_hz, tmp_path):
+    log = saved(
+        tmp_path, [(0, f"{int(n * 1000 / rate_hz)},{joined(w[0])}".encode()) for n, w in enumerate(WORDS)]
+    )
+    [found] = json.loads(rigside("inspect", log, "--set", "time_unit=ms", "--json").stdout)
+    assert (found["rate_hz"], found["lost_frames"]) == (pytest.approx(rate_hz, rel=0.005), 0)
+
+
+def test_loss_does_not_lower_a_counters_rate():
+    rng = np.random.default_rng(0)
+    judged = strikes(each for each in printed("a counter that wraps") if rng.random() > 0.1)
+    assert judged[4].time_s == pytest.approx(EXPECTED[4].time_s, rel=0.01)
+
+
+@pytest.mark.parametrize("title", ["Speed bag accelerometer log", "Let's start it", "one two three four"])
+def test_a_title_is_not_a_header(title, tmp_path):
+    lines = [(0, f"{ms(n)},{joined(w[3])}".encode()) for n, w in enumerate(WORDS)]
+    plain, titled = (
+        len(replayed(saved(tmp_path, lines, start), "--set", "time_unit=ms")) for start in ("", title + "\n")
+    )
+    assert titled == plain > 0
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -234,7 +297,7 @@ def test_a_hosts_clock_in_bursts_dates_the_strikes(stamp, tmp_path):
     [
         (lambda n, w: f"{ms(n)},{joined(w[0])}", "time_unit"),
         (lambda n, w: joined(w[0]), "rate_hz"),
-        (lambda n, w: f"{n / 400},{joined(w[0])},{n % 3}.5", "axis_columns"),
+        (lambda n, w: f"{n / 400},{joined(w[0])},{w[0, 0]}", "axis_columns"),
         (lambda n, w: f"{n / 400},{joined(w[0])},{n * 7 % 5}.5,0.2,-3", "sensors"),
         (lambda n, w: f"{n / 400},0,0,0", "counts_per_g"),
     ],
@@ -246,7 +309,9 @@ def test_what_a_log_leaves_open_is_named(row, key, tmp_path):
 
 
 def test_a_live_stream_that_cannot_be_read_names_the_key():
-    [(_, state, cause)] = health(judge(printed("a temperature")))
+    [(_, state, cause)] = health(
+        judge((time_s, row + b",1.5,0,0") for time_s, row in printed("ms and counts", WORDS[:, :1]))
+    )
     assert state == "silent"
     assert "`axis_columns`" in cause
 

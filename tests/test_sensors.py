@@ -1,6 +1,7 @@
 """Failed sensors are named, invent nothing, and leave the rest judging."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -83,17 +84,64 @@ def test_each_of_two_faults_is_reported_and_so_is_its_end():
     ("frames", "change"),
     [
         (1, lambda g: 2 * g),
-        (2, lambda g: g + 9),
+        (2, lambda g: 2 * g),
         (6, lambda g: 0 * g),
         (400, lambda g: 0 * g),
         (400, lambda g: 3 * g),
     ],
-    ids=["doubles once", "jumps twice", "drops out", "dies", "changes range"],
+    ids=["doubles once", "doubles twice", "drops out", "dies", "changes range"],
 )
 def test_a_jump_of_every_sensor_is_no_strike(sensors, frames, change):
     readings = pulses([3.5], seconds=4, sensors=sensors)
     readings[300 : 300 + frames] = change(readings[300 : 300 + frames])
     assert [round(each.time_s, 1) for each in strikes(packets(readings))] == [3.5]
+
+
+@pytest.mark.parametrize(
+    ("sensors", "rate_hz", "duration_s"), [(2, 100, 0.012), (4, 50, 0.025), (1, 400, 0.008)]
+)
+def test_a_short_blow_on_a_pad_is_no_glitch(sensors, rate_hz, duration_s):
+    times_s = 1 + 0.5013 * np.arange(20)
+    readings = pulses(times_s, seconds=12, sensors=sensors, rate_hz=rate_hz, duration_s=duration_s)
+    published = judge(packets(readings, rate_hz=rate_hz, batch=5))
+    assert (len(of_kind("strike", published)), health(published)) == (20, [])
+
+
+def spoil_bursts(words, rng):
+    for first in range(2150, len(words), 420):
+        words[first : first + 4] = rng.integers(-20_000, 20_000, (4, 3))
+
+
+def spoil_all(words, rng):
+    words[2150:] += rng.normal(0, 1333, words[2150:].shape)
+
+
+def stick_axis(words, rng):
+    words[2150:, 1] = words[2150, 1]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "word"), [(spoil_bursts, "glitching"), (spoil_all, "noise"), (stick_axis, "axis")]
+)
+def test_other_ways_to_fail(spoil, word):
+    target = session(100, workout=Workout())
+    words = np.concatenate(list(islice(target.frames(), 19))).astype(float)
+    spoil(words[:, 3], np.random.default_rng(0))
+    published = judge(packets(words / 1333, batch=20))
+    assert {each.sensor for each in sensor_events(published)} == {4}
+    assert word in sensor_events(published)[-1].cause
+    true_s = np.array([truth.time_s for truth in target.truth()])
+    assert all(np.abs(true_s - each.time_s).min() < 0.05 for each in of_kind("strike", published))
+
+
+def test_a_bus_that_hangs_is_reported_and_does_not_change_the_scale():
+    readings = pulses([5.5], seconds=6)
+    readings[600:1600] = 32767 / 1333
+    published = judge(packets(readings, batch=20))
+    assert [each.peak_g for each in of_kind("strike", published)] == [pytest.approx(8, rel=0.02)]
+    assert {each.sensor for each in sensor_events(published) if "dead" in (each.cause or "")} == set(
+        range(1, 10)
+    )
 
 
 def test_a_noisy_sensor_that_freezes_at_rest_is_named():
@@ -123,7 +171,8 @@ def test_a_loose_mount_is_named_and_flagged():
         published = judge(target.datagrams())
         if events := sensor_events(published):
             named += 1
-            assert [(each.sensor, "loose" in each.cause) for each in events] == [(4, True)]
+            assert {each.sensor for each in events} == {4}
+            assert "loose" in events[-1].cause
             assert events[0].at.timestamp() > 30
             assert "sensor_fault" in of_kind("strike", published)[-1].flags
     assert named >= 3

@@ -156,6 +156,22 @@ def test_a_worse_model_waits_for_consent_and_the_old_one_is_kept(daemon, tmp_pat
     assert read_model(tmp_path / "data" / "models" / "dummy-1.npz").content == good
 
 
+def test_strikes_that_never_reached_the_disk_are_asked_for_again(daemon):
+    athlete = Athlete(daemon)
+    status = daemon.request("PUT", LESSON, {"zones": ["head", "abdomen"], "per_zone": 3})[1]
+    athlete.hit(1, 3)
+    daemon.request("POST", f"{LESSON}/pause")
+    [take] = Path(status["folder"]).glob("*.mcap")
+    take.write_bytes(b"")
+    daemon.request("PUT", LESSON, {"zones": ["a", "typo"]})
+    assert daemon.request("PUT", LESSON, {})[1]["counts"] == [3, 0]
+    athlete.hit(9, 3)
+    status = daemon.request("GET", LESSON)[1]
+    while status["phase"] == "training":
+        status = daemon.request("GET", f"{LESSON}?after={status['revision']}")[1]
+    assert (status["phase"], status["counts"]) == ("collecting", [0, 3])
+
+
 def test_a_mismatched_model_is_not_installed_silently(daemon, tmp_path):
     athlete = Athlete(daemon)
     for name, wiring in ("other", "1,2,3,4,5,6,7,8,9"), ("small", "1,9"):

@@ -182,7 +182,13 @@ def test_any_classifier_fitted_to_the_feature_table_serves_if_trusted(folder, cl
     by_time = {each.time_s: getattr(each, column) for each in judged}
     assert [by_time[time_s] for time_s in table["time_s"]] == fitted.predict(features).tolist()
     assert (judged[0].confidence is None) == (method == "paper")
-    assert judged[0].zone_name in DUMMY_ZONES
+    assert judged[0].zone_name in (DUMMY_ZONES if column == "zone_name" else [None])
+    assert (
+        "strike"
+        in rigside(
+            "replay", folder / "other.mcap", "--set=model=mine.joblib", "--set=trust_pickle=true"
+        ).stdout
+    )
 
 
 class _Touches:

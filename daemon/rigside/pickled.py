@@ -12,7 +12,7 @@ from rigside.config import MOST_SENSORS
 from rigside.errors import InputError
 from rigside.events import ModelCredit
 from rigside.judges.strike.features import NEEDS_WHOLE_WINDOW, TABLES, Window, still_window, table_row
-from rigside.judges.strike.model import DUMMY_ZONES, Details, Placing, ZoneModel
+from rigside.judges.strike.model import DUMMY_ZONES, MOST_ZONES, Details, Placing, ZoneModel
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ class PickledModel(ZoneModel):
             raise InputError(f"{origin} is not a usable classifier: {error}") from None
         self.content, self.credit = content, ModelCredit(Path(origin).stem)
         self.needs_whole_window = not NEEDS_WHOLE_WINDOW.isdisjoint(TABLES[self._table])
-        self._has_failed = False
+        self.accuracy, self._has_failed = None, False
 
     def place(self, stage: str, window: Window) -> Placing:
         try:
@@ -74,6 +74,6 @@ def _zones(classes: list[Any], sensors: int) -> tuple[list[int], list[str | None
     if not all(str(each).removesuffix(".0").isdigit() for each in classes):
         return list(range(1, len(classes) + 1)), list(map(str, classes))
     zones = [int(float(each)) for each in classes]
-    if not 1 <= min(zones) <= max(zones) <= MOST_SENSORS:
+    if not 1 <= min(zones) <= max(zones) <= MOST_ZONES:
         raise ValueError("its classes must be the table's `zone`, from 1, or its `zone_name`")
-    return zones, dummy if max(zones) <= len(dummy) else [None] * max(zones)
+    return zones, [None] * max(zones)

@@ -9,6 +9,7 @@ from rigside.judges.strike.rig import TargetRig
 from rigside.wire.intake import Intake
 
 _FIRST_PACKET_WITHIN_S = 3.0
+_RIVAL_FRAMES = 30
 _WELL = Report("ok", {})
 
 
@@ -18,6 +19,7 @@ class Review:
     ) -> None:
         self._config, self._intakes, self._emit, self._listening = config, intakes, emit, listening
         self._started_s: float | None = None
+        self._astray: dict[str, int] = {}
         self.reports: dict[str, Report] = {}
         self.states: dict[str, RigState] = {}
         self.troubles: dict[str, str | None] = {}
@@ -61,8 +63,13 @@ class Review:
 
     def _report_on(self, rig: TargetRig, source: str, now_s: float) -> Report:
         report, intake = rig.report(now_s), self._intakes[source]
+        astray, self._astray[source] = self._astray.get(source, 0), intake.rows.astray if intake.rows else 0
         if report.state != "silent":
-            return report
+            if self._astray[source] - astray < _RIVAL_FRAMES:
+                return report
+            return Report(
+                "degraded", report.causes | {None: f"two boards seem to send to {source}; give each its own"}
+            )
         if intake.rows and intake.rows.is_surveying:
             return self.reports.get(rig.name, report)
         cause = report.causes[None]
@@ -93,7 +100,7 @@ class Review:
             return None
         if rows.trouble.key == "format":
             return "not a target packet, nor rows of readings"
-        return f"they cannot be read until `{rows.trouble.key}` is set; `rigside inspect` says more"
+        return f"they cannot be read; set or check `{rows.trouble.key}`. `rigside inspect` says more"
 
 
 def nothing_heard(source: str) -> str:

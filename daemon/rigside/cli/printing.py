@@ -14,11 +14,8 @@ def line(event: Event, as_json: bool = False) -> str:
 def _details(event: Event) -> str:
     match event:
         case ZoneJudgment():
-            zone = (
-                "no zone"
-                if event.zone is None
-                else f"{event.zone} {event.zone_name or '':<12} {event.confidence:4.0%}"
-            )
+            confidence = "" if event.confidence is None else f"{event.confidence:.0%}"
+            zone = f"{event.zone} {event.zone_name or '':<12} {confidence:>4}" if event.zone else "no zone"
             flags = f"[{' '.join(event.flags)}]" if event.flags else ""
             return f"boot {event.boot:<5} {event.time_s:9.3f} s  {zone}  {_strength(event):<22} {flags}"
         case Health():

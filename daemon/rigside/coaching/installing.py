@@ -1,6 +1,7 @@
 """Gives a running rig a new model or calibration, and keeps it for the next start."""
 
 import asyncio
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +12,11 @@ from rigside.judges.strike.calibration import Calibration
 from rigside.judges.strike.model import ZoneModel
 from rigside.judges.strike.rig import TargetRig
 from rigside.loadout import kept_path
+from rigside.names import plain_name
 from rigside.warmup import warm_up
 from rigside_models.saving import save
+
+_LEAST_ACCURACY = 0.6
 
 
 @dataclass(frozen=True)
@@ -22,15 +26,20 @@ class Installed:
     """Where the file that it replaced was kept."""
 
 
-async def install_model(driver: Driver, rig: TargetRig, content: bytes, *, force: bool) -> Installed:
-    """Raises NeedsConsent, unless forced, for a model that would work but seems not to be meant."""
+async def install_model(
+    driver: Driver, rig: TargetRig, content: bytes, *, force: bool, rival_accuracy: float | None = None
+) -> Installed:
+    """Raises NeedsConsent, unless forced, for a model that would work but seems not to be meant.
+
+    `rival_accuracy` is that of the model in use, on the same strikes. Without it, their own scores compete.
+    """
     path = home_of("model", driver, rig)
     model = await asyncio.to_thread(_loaded, content)
     if model.details.sensors != rig.sensors.count:
         raise InputError(
             f"the model is for {model.details.sensors} sensors, and {rig.name} has {rig.sensors.count}"
         )
-    if not force and (objection := _objection(model, rig)):
+    if not force and (objection := _objection(model, rig, rival_accuracy)):
         raise NeedsConsent(objection)
     previous = await asyncio.to_thread(save, path, content)
     driver.use_model(rig.name, model)
@@ -53,7 +62,20 @@ async def install_calibration(driver: Driver, rig: TargetRig, calibration: Calib
 def home_of(key: str, driver: Driver, rig: TargetRig) -> Path:
     """The file from which the next start will read this rig's `model` or `calibration`."""
     table, kept = table_of(driver, rig), kept_path(driver.core.loadout.config, key, rig.name)
-    if not (named := getattr(table, key)):
+    named = getattr(table, key)
+    path = Path(named or kept)
+    for other in driver.core.loadout.config.target:
+        if (
+            other is not table
+            and (theirs := getattr(other, key))
+            and Path(theirs).resolve() == path.resolve()
+        ):
+            raise InputError(
+                f"the table {other.name} has {path} as its `{key}` too; give it a copy of its own"
+            )
+    if not os.access(next(folder for folder in path.parents if folder.exists()), os.W_OK):
+        raise InputError(f"the daemon may not write {path}")
+    if not named:
         return kept
     if table.name != rig.name or Path(named).suffix != kept.suffix:
         raise InputError(
@@ -73,15 +95,23 @@ def _loaded(content: bytes) -> ZoneModel:
     return model
 
 
-def _objection(model: ZoneModel, rig: TargetRig) -> str | None:
+def _objection(model: ZoneModel, rig: TargetRig, rival_accuracy: float | None) -> str | None:
+    in_use = rig.kit.model if rig.kit.chosen else None
     if model.details.mounts and not model.knows(rig.sensors.gravity()):
-        return f"the model was taught on sensors that lie otherwise than those of {rig.name} do now"
-    if rig.kit.chosen and rig.kit.model:
-        lost = [name for name in _zone_names(rig.kit.model) if name not in _zone_names(model)]
-        if lost:
-            return f"the model lacks zones that the one in use has: {', '.join(lost)}"
-    return None
+        return f"it was taught on sensors that lie otherwise than those of {rig.name} do now"
+    if in_use and (lost := [each for each in _abilities(in_use) if each not in _abilities(model)]):
+        return f"it lacks what the model in use has: {', '.join(lost)}"
+    if rival_accuracy is None:
+        rival_accuracy = (in_use.accuracy if in_use else None) or 0
+    if model.accuracy is None or model.accuracy >= max(rival_accuracy, _LEAST_ACCURACY):
+        return None
+    return "it is worse than the model in use" if model.accuracy < rival_accuracy else "it is wrong too often"
 
 
-def _zone_names(model: ZoneModel) -> list[str]:
-    return [model.details.zone_names[zone - 1] or str(zone) for zone in model.details.zones]
+def _abilities(model: ZoneModel) -> list[str]:
+    details = model.details
+    zones = [
+        f"zone {plain_name(details.zone_names[zone - 1] or str(zone)).removeprefix('zone_')}"
+        for zone in details.zones
+    ]
+    return zones + [each for each in ("force", "direction") if each in details.features]

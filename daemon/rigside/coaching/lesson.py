@@ -7,16 +7,12 @@ import msgspec
 from msgspec import Meta
 
 from rigside.events import Strike
-from rigside.judges.strike.model import is_zone_name
+from rigside.judges.strike.model import MOST_ZONES, is_zone_name
 from rigside.names import plain_name
 
 FORMAT = 1
 FEWEST_PER_ZONE = 3
-ZoneNames = Annotated[
-    list[Annotated[str, Meta(min_length=1, max_length=64)]], Meta(min_length=2, max_length=32)
-]
 PerZone = Annotated[int, Meta(ge=FEWEST_PER_ZONE, le=1000)]
-_SPOILERS = {"gap": "frames were lost in it", "sensor_fault": "a sensor has failed"}
 
 
 class Taught(msgspec.Struct, frozen=True):
@@ -29,7 +25,7 @@ class Taught(msgspec.Struct, frozen=True):
     """By the model that was in use."""
 
 
-class Outcome(msgspec.Struct):
+class Outcome(msgspec.Struct, tag=True):
     """What training gave."""
 
     model: str
@@ -42,8 +38,14 @@ class Outcome(msgspec.Struct):
     wiring: str | None
 
 
+class Shortfall(msgspec.Struct, tag=True):
+    """Why there was no training: too many strikes are not in the recordings."""
+
+    missing: list[Taught]
+
+
 class Lesson(msgspec.Struct):
-    zones: ZoneNames
+    zones: Annotated[list[str], Meta(min_length=2, max_length=MOST_ZONES)]
     per_zone: PerZone
     strikes: list[Taught] = []
     finished: bool = False
@@ -51,7 +53,9 @@ class Lesson(msgspec.Struct):
 
     def __post_init__(self) -> None:
         if odd := [name for name in self.zones if not is_zone_name(name)]:
-            raise ValueError(f"the zone {odd[0]!r} must start with a letter or digit, and be plain text")
+            raise ValueError(
+                f"the zone {odd[0]!r} must start with a letter or digit, and have 64 characters at most"
+            )
         if len({plain_name(name) for name in self.zones}) < len(self.zones):
             raise ValueError("each zone needs a name of its own")
 
@@ -69,8 +73,8 @@ class Lesson(msgspec.Struct):
         """Count a strike for the zone that was asked for, and say what became of it."""
         zone = self.zone
         assert zone
-        if spoiler := next((why for flag, why in _SPOILERS.items() if flag in strike.flags), None):
-            return f"Not counted: {spoiler}."
+        if "gap" in strike.flags:
+            return "Not counted: frames were lost in it."
         name = self.zones[zone - 1]
         right = plain_name(strike.zone_name) == plain_name(name) if strike.zone_name else strike.zone == zone
         self.strikes.append(Taught(take, strike.boot, strike.time_s, zone, right))

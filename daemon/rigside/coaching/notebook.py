@@ -5,6 +5,7 @@ import io
 import secrets
 import time
 from datetime import UTC, datetime
+from itertools import takewhile
 from pathlib import Path
 
 import msgspec
@@ -29,9 +30,14 @@ def new_folder(config: Config, rig: str) -> Path:
     return Path(config.data_dir, "lessons", rig, name)
 
 
-def latest(config: Config, rig: str) -> tuple[Path, Lesson] | None:
-    paths = sorted(Path(config.data_dir, "lessons", rig).glob(f"*/{_STATE}"))
-    return (paths[-1].parent, read(paths[-1].parent)) if paths else None
+def unfinished(config: Config, rig: str, zones: list[str] | None) -> tuple[Path, Lesson] | None:
+    """The latest lesson since the last that was finished, with these zones if given. Empty ones come last."""
+    folders = sorted(
+        (path.parent for path in Path(config.data_dir, "lessons", rig).glob(f"*/{_STATE}")), reverse=True
+    )
+    recent = takewhile(lambda each: not each[1].finished, ((folder, read(folder)) for folder in folders))
+    fitting = [(folder, lesson) for folder, lesson in recent if zones in (None, lesson.zones)]
+    return min(fitting, key=lambda each: not each[1].strikes, default=None)
 
 
 def read(folder: Path) -> Lesson:

@@ -15,7 +15,7 @@ import msgspec
 
 from rigside.coaching import notebook
 from rigside.coaching.installing import Installed, install_model, table_of
-from rigside.coaching.lesson import FEWEST_PER_ZONE, Lesson, Outcome
+from rigside.coaching.lesson import FEWEST_PER_ZONE, Lesson, Outcome, Shortfall
 from rigside.coaching.notebook import Take
 from rigside.driver import Driver
 from rigside.errors import InputError, NeedsConsent
@@ -24,7 +24,6 @@ from rigside.judges.strike.rig import TargetRig
 
 Phase = Literal["collecting", "paused", "training", "trained", "installed"]
 
-_LEAST_ACCURACY = 0.6
 # With nobody following the prompts, strikes would be given the wrong zones.
 _UNWATCHED_S, _IDLE_S = 30.0, 600.0
 log = logging.getLogger(__name__)
@@ -76,19 +75,11 @@ class Teacher:
         )
 
     async def resume(self) -> None:
-        if self.phase == "collecting":
-            return None
         await self._stop_training()
         if self.lesson.zone is None:
-            return self.train()
-        self._take = await asyncio.to_thread(
-            Take, self.folder, self._rig, table_of(self._driver, self._rig).source
-        )
-        self._rig.tap(self._take.add)
-        self._driver.followers[self._rig.name] = self._hear
-        self._enter("collecting")
-        self._pause_in(_IDLE_S, "no strike has come for ten minutes")
-        return await self._save()
+            self._begin_training()
+        elif self.phase != "collecting":
+            await self._collect()
 
     async def pause(self, why: str | None = None) -> None:
         if self.phase == "collecting":
@@ -97,68 +88,112 @@ class Teacher:
             await self._save(take)
 
     async def undo(self) -> None:
+        was_over = self.phase in {"training", "trained"}
+        await self._stop_training()
         if self.phase == "installed" or not (undone := self.lesson.undo()):
             raise InputError("there is no strike to take back")
         self._unsaved.add(undone.take)
+        if was_over:
+            await self.resume()
         self._note(f"Took back the last strike of {self.lesson.zones[undone.zone - 1]}.")
-        await (self._save() if self.phase in {"collecting", "paused"} else self.resume())
+        await self._save()
 
     def train(self) -> None:
         if min(self.lesson.counts) < FEWEST_PER_ZONE:
             raise InputError(f"each zone needs {FEWEST_PER_ZONE} strikes before training")
         if self.phase in {"collecting", "paused"}:
-            self._training = asyncio.create_task(self._train(self._stop_collecting()))
-            self._enter("training")
+            self._begin_training()
 
-    async def install(self, *, force: bool) -> None:
-        if (self.phase != "trained" and not (self.phase == "training" and not force)) or not self._outcome:
+    async def insist(self) -> None:
+        """Install the model in spite of the objection to it."""
+        if self.phase != "trained" or not self._outcome:
             raise InputError("there is no trained model to install")
-        content = await asyncio.to_thread(Path(self._outcome.model).read_bytes)
-        self._installed = await install_model(self._driver, self._rig, content, force=force)
-        self.lesson.finished, self._objection = True, None
-        await self._save()
-        self._enter("installed")
+        await self._install(self._outcome, force=True)
 
     async def close(self) -> None:
         await self._stop_training()
         await self.pause()
+        if self.phase == "training":
+            self._enter("paused", "Paused: the lesson was closed.")
         await asyncio.gather(*self._tasks)
         for alarm in self._alarms.values():
             alarm.cancel()
+
+    async def _collect(self) -> None:
+        source = table_of(self._driver, self._rig).source
+        self._take = await asyncio.to_thread(Take, self.folder, self._rig, source)
+        self._rig.tap(self._take.add)
+        self._driver.followers[self._rig.name] = self._hear
+        self._enter("collecting")
+        for sensor, fault in self._rig.sensors.faults().items():
+            self._note(f"Sensor {sensor} {fault}.")
+        self._pause_in(_IDLE_S, "no strike has come for ten minutes")
+        await self._save()
 
     def _hear(self, event: Event) -> None:
         if isinstance(event, Health):
             self._note(f"The rig is {event.state}{f': {event.cause}' if event.cause else ''}.")
         elif isinstance(event, Strike) and self._take:
-            if not self._take.holds(event.boot, event.time_s):
-                return self._note("Not counted: it came before the recording had begun.")
-            self._note(self.lesson.hear(event, self._take.name))
-            self._unsaved.add(self._take.name)
             self._pause_in(_IDLE_S, "no strike has come for ten minutes")
-            self._soon(self._save())
-            if self.lesson.zone is None:
-                self.train()
-        return None
+            if not self._take.holds(event.boot, event.time_s):
+                self._note("Not counted: it came before the recording had begun.")
+            elif not self._rig.sensors.all_usable:  # a mount that was moved on purpose is the reason to teach
+                faults = [f"sensor {sensor} {fault}" for sensor, fault in self._rig.sensors.faults().items()]
+                self._note(f"Not counted: {next(iter(faults), 'a sensor has just jumped')}.")
+            else:
+                self._count(event, self._take)
+
+    def _count(self, strike: Strike, take: Take) -> None:
+        self._note(self.lesson.hear(strike, take.name))
+        self._unsaved.add(take.name)
+        self._soon(self._save())
+        if self.lesson.zone is None:
+            self.train()
+
+    def _begin_training(self) -> None:
+        self._training = asyncio.create_task(self._train(self._stop_collecting()))
+        self._enter("training")
 
     async def _train(self, take: Take | None) -> None:
         await asyncio.shield(self._soon(self._save(take)))
         try:
-            self._outcome = outcome = await _trained(self.folder, self._rig.name)
-            if outcome.accuracy < max(outcome.accuracy_before, _LEAST_ACCURACY):
-                worse = outcome.accuracy < outcome.accuracy_before
-                raise NeedsConsent("it is worse than the model in use" if worse else "it is wrong too often")
-            await asyncio.shield(self._soon(self.install(force=False)))
+            result = await _trained(self.folder, self._rig.name)
+            await asyncio.shield(self._soon(self._act_on(result)))
+        except InputError as error:
+            self._enter("paused", f"Training failed: {error}")
+
+    async def _act_on(self, result: Outcome | Shortfall) -> None:
+        try:
+            if isinstance(result, Outcome):
+                self._outcome = result
+                await self._install(result, force=False)
+            else:
+                self.lesson.strikes = [each for each in self.lesson.strikes if each not in result.missing]
+                self._unsaved |= {each.take for each in result.missing}
+                self._note(f"{len(result.missing)} strikes never reached the disk, and are needed again.")
+                await self._collect()
         except NeedsConsent as objection:
             self._objection = str(objection)
             self._enter("trained")
         except (InputError, OSError) as error:
-            self._enter("paused", f"Training failed: {error}")
+            self._enter("paused", f"Cannot go on: {error}")
+
+    async def _install(self, outcome: Outcome, *, force: bool) -> None:
+        content = await asyncio.to_thread(Path(outcome.model).read_bytes)
+        self._installed = await install_model(
+            self._driver, self._rig, content, force=force, rival_accuracy=outcome.accuracy_before
+        )
+        self.lesson.finished, self._objection = True, None
+        await self._save()
+        self._enter("installed")
 
     async def _stop_training(self) -> None:
         if self._training:
             self._training.cancel()
-            await asyncio.wait([self._training])
-        self._training = self._outcome = self._objection = None
+            await asyncio.wait([self._training, *self._tasks])
+        if self.phase in {"training", "trained"}:
+            self._outcome = self._objection = None
+        self._training = None
 
     def _stop_collecting(self) -> Take | None:
         self._rig.tap(None)
@@ -204,7 +239,7 @@ class Teacher:
         self._news = asyncio.Event()
 
 
-async def _trained(folder: Path, rig: str) -> Outcome:
+async def _trained(folder: Path, rig: str) -> Outcome | Shortfall:
     child = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", "rigside.training.homework", folder, rig),
         stdin=asyncio.subprocess.DEVNULL,
@@ -224,4 +259,5 @@ async def _trained(folder: Path, rig: str) -> Outcome:
         ]
         log.warning("training for %s failed: %s", rig, "\n".join(lines))
         raise InputError(lines[-1])
-    return msgspec.json.decode(printed, type=Outcome)
+    result: Outcome | Shortfall = msgspec.json.decode(printed, type=Outcome | Shortfall)
+    return result

@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import os
+import string
 import termios
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,8 +16,8 @@ from rigside.sources import Receive, guarded
 
 _RETRY_S = 0.25
 _START_EVERY_S = 1.0
-# A banner or a prompt is less than this each second, and the slowest stream is more.
-_STREAMING_BYTES = 100
+# Banners and prompts are words. Each second of even a slow stream has this many other bytes.
+_WORDS, _STREAMING_BYTES = (string.ascii_letters + string.punctuation + string.whitespace).encode(), 60
 _READ_BYTES = 65_536
 _ADVICE = {
     errno.ENOENT: "it is not plugged in, or has another name; see /dev/serial/by-id",
@@ -70,7 +71,8 @@ async def _read(descriptor: int, port: SerialPort, receive: Callable[[bytes], No
         if not data:
             loop.remove_reader(descriptor)
             broken.set()
-        heard_bytes += len(data)
+        if heard_bytes < _STREAMING_BYTES:
+            heard_bytes += len(data.translate(None, _WORDS))
         receive(data)
 
     loop.add_reader(descriptor, on_readable)

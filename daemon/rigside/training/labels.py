@@ -10,12 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rigside.errors import InputError
-from rigside.judges.strike.model import DUMMY_ZONES, is_zone_name
+from rigside.judges.strike.model import DUMMY_ZONES, MOST_ZONES, is_zone_name
 from rigside.judges.strike.rig import Seen
 from rigside.names import plain_name
 from rigside.training.table import Row, read_table
 
-MOST_ZONES = 32
 FURTHEST_S = 0.5
 _UNNUMBERED = 0
 

@@ -18,6 +18,8 @@ _EARLY_S = 0.016
 _STRIKES_PER_ZONE = 10
 # What another order must add to the mean log of the chance that the shipped model gives the right zone.
 _CONVINCING, _LEAST_CHANCE = 0.15, 0.01
+# Below this no order explains the strikes, as when the labels are wrong or it is no such dummy.
+_UNDERSTOOD = np.log(0.25)
 
 
 def find_wiring(examples: Examples) -> Order | None:
@@ -47,7 +49,7 @@ def find_wiring(examples: Examples) -> Order | None:
     best = max(usual, loudest, key=fit)
     while fit(swapped := max(_swaps(best), key=fit)) > fit(best):
         best = swapped
-    return best if fit(best) > fit(usual) + _CONVINCING else None
+    return best if fit(best) > max(fit(usual) + _CONVINCING, _UNDERSTOOD) else None
 
 
 def wiring_notice(examples: Examples) -> str | None:

@@ -8,12 +8,12 @@ from aiohttp import web
 
 from rigside.coaching import notebook
 from rigside.coaching.installing import home_of, install_calibration, install_model
-from rigside.coaching.lesson import Lesson, PerZone, ZoneNames
+from rigside.coaching.lesson import Lesson, PerZone
 from rigside.coaching.teacher import Teacher
 from rigside.driver import Driver
 from rigside.errors import InputError
 from rigside.judges.strike import calibration
-from rigside.judges.strike.model import DUMMY_ZONES
+from rigside.judges.strike.model import DUMMY_ZONES, MOST_ZONES
 from rigside.judges.strike.rig import TargetRig
 
 _PER_ZONE = 20
@@ -22,7 +22,7 @@ _LARGEST_JSON = 100_000
 
 
 class _Wish(msgspec.Struct, forbid_unknown_fields=True):
-    zones: ZoneNames | None = None
+    zones: list[str] | None = None
     per_zone: PerZone | None = None
     fresh: bool = False
 
@@ -101,7 +101,11 @@ class Api:
         return reply(await teacher.status())
 
     async def _get_lesson(self, request: web.Request) -> web.Response:
-        return reply(await self._teacher(request).status(_query(request).after, _LONGEST_WAIT_S))
+        teacher = self._teacher(request)
+        status = await teacher.status(_query(request).after, _LONGEST_WAIT_S)
+        if not request.transport or request.transport.is_closing():
+            await teacher.pause("whoever followed the lesson has gone")
+        return reply(status)
 
     async def _steer_lesson(self, request: web.Request) -> web.Response:
         async with self._turns[self._rig(request).name]:
@@ -114,20 +118,19 @@ class Api:
                 case "train":
                     teacher.train()
                 case "install":
-                    await teacher.install(force=True)
+                    await teacher.insist()
         return reply(await teacher.status())
 
     async def _teacher_for(self, rig: TargetRig, wish: _Wish) -> Teacher:
         """For the rig's unfinished lesson, if it has one with these zones, and otherwise for a new one."""
         config = self._driver.core.loadout.config
-        wanted = _new_lesson(rig, wish) if wish.zones or wish.fresh else None
+        new = _new_lesson(rig, wish) if wish.zones or wish.fresh else None
         if teacher := self._teachers.pop(rig.name, None):
             await teacher.close()
-        folder, lesson = (
-            None if wish.fresh else await asyncio.to_thread(notebook.latest, config, rig.name)
-        ) or (None, None)
-        if not (folder and lesson) or lesson.finished or (wanted and wanted.zones != lesson.zones):
-            folder, lesson = notebook.new_folder(config, rig.name), wanted or _new_lesson(rig, wish)
+        found = (
+            None if wish.fresh else await asyncio.to_thread(notebook.unfinished, config, rig.name, wish.zones)
+        )
+        folder, lesson = found or (notebook.new_folder(config, rig.name), new or _new_lesson(rig, wish))
         lesson.per_zone = wish.per_zone or lesson.per_zone
         self._teachers[rig.name] = teacher = Teacher(self._driver, rig, folder, lesson)
         return teacher
@@ -160,8 +163,8 @@ def _new_lesson(rig: TargetRig, wish: _Wish) -> Lesson:
     known = model and [model.details.zone_names[zone - 1] or f"zone_{zone}" for zone in model.details.zones]
     by_sensor = [f"zone_{sensor + 1}" for sensor in range(rig.sensors.count)]
     zones = wish.zones or known or ([*DUMMY_ZONES] if len(by_sensor) == len(DUMMY_ZONES) else by_sensor)
-    if len(zones) < 2:
-        raise InputError(f"{rig.name} has one sensor, so name its zones: two or more")
+    if not 2 <= len(zones) <= MOST_ZONES:
+        raise InputError(f"name the zones of {rig.name}: 2 to {MOST_ZONES} of them")
     try:
         return Lesson(zones, wish.per_zone or _PER_ZONE)
     except ValueError as error:

@@ -35,10 +35,10 @@ def typical(found: Floats) -> float:
     return float(np.sort(found)[len(found) // 2])
 
 
-def nominal(level: float) -> float:
-    """A usual scale, if one is near: a chip's offset alone moves gravity by several percent."""
+def usual_scale(level: float) -> float | None:
+    """The one that is near, if any is: a chip's offset alone moves gravity by several percent."""
     for scales, tolerance in (_UNITS, 0.2), (_COUNTS, 0.08):
         nearest = min(scales, key=lambda scale: abs(level / scale - 1))
         if abs(level / nearest - 1) < tolerance:
             return nearest
-    return float(f"{level:.3g}")
+    return None

@@ -1,15 +1,14 @@
-"""Which rows are readings, and how the rows of one moment join into a frame."""
+"""Which kinds of row make up a frame."""
 
-from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import groupby
-from operator import itemgetter
+from itertools import groupby, pairwise
 from statistics import median
 from typing import TypeVar
 
-from rigside.config import MOST_SENSORS, Column
+from rigside.config import MOST_SENSORS, Column, Target
 from rigside.errors import Unsettled
 from rigside.names import naturally
 from rigside.wire.lines import Names, Row
@@ -33,14 +32,14 @@ class Layout:
         return tuple(dict.fromkeys(name for part in self.parts for name in part))
 
 
-def find_layout(rows: Sequence[Row], sensor_column: Column | None, titles: dict[str, str]) -> Layout:
+def find_layout(rows: Sequence[Row], table: Target, titles: dict[str, str]) -> Layout:
     """`titles` gives a header's name for each plain column."""
     commonest = Counter(names for names, _ in rows).most_common(1)[0][0]
-    if sensor_column is None:
+    if table.sensor_column is None:
         by = _cycling_column(commonest, [values for names, values in rows if names == commonest])
     else:
-        by = named(sensor_column, commonest, titles, "sensor_column")
-    kinds = [_by_sensor(row, by)[0] for row in rows] if by else [names for names, _ in rows]
+        by = named(table.sensor_column, commonest, titles, "sensor_column")
+    kinds = [by_sensor(row, by)[0] for row in rows] if by else [names for names, _ in rows]
     counts = Counter(kinds)
     regular = _regular(counts)[: 4 * MOST_SENSORS]
     # A row that was cut, or that has something added, is no kind of its own.
@@ -52,6 +51,8 @@ def find_layout(rows: Sequence[Row], sensor_column: Column | None, titles: dict[
     kept = set(regular)
     order = [kind for kind in kinds if kind in kept]
     burst = median(len(list(run)) for _, run in groupby(order)) if len(regular) > 1 else 1
+    if by and table.sensors:
+        regular += _absent_sensors(regular, table.sensors)
     return Layout(_in_turn(regular, by is not None), by, round(burst))
 
 
@@ -75,6 +76,14 @@ def _one_holds(one: Names, other: Names) -> bool:
     return set(one) < set(other) or set(other) < set(one)
 
 
+def _absent_sensors(kinds: list[Names], sensors: int) -> list[Names]:
+    """The rows that sensors would send, which the table counts but which have failed from the start."""
+    heard = {kind[0].partition("/")[0] for kind in kinds}
+    numbers = range(0 if "0" in heard else 1, sensors + 1)
+    absent = [number for number in numbers if str(number) not in heard][: max(sensors - len(heard), 0)]
+    return [tuple(f"{number}/{name.partition('/')[2]}" for name in kinds[0]) for number in absent]
+
+
 def _in_turn(kinds: list[Names], numbered: bool) -> tuple[Names, ...]:
     """Listening may begin in mid-frame, so the frame is taken to begin with the name that sorts first."""
 
@@ -93,18 +102,18 @@ def _cycling_column(names: Names, table: list[Sequence[float]]) -> str | None:
         return None
     for name, column in zip(names, zip(*table, strict=True), strict=True):
         ids = sorted(_regular(Counter(column)))
-        if not 2 <= len(ids) <= MOST_SENSORS or ids[0] not in (0, 1) or ids[-1] - ids[0] >= MOST_SENSORS:
+        if not 2 <= len(ids) <= MOST_SENSORS or not 0 <= ids[0] < ids[-1] < 128:
             continue
-        turns = [each for each, _ in groupby(column)]
-        runs = Counter(len(list(run)) for _, run in groupby(column))
-        # A resting axis flickers between two values too, but not in runs of one length.
-        steady = runs.most_common(1)[0][1] > 0.75 * len(turns) > 2 * len(ids)
-        if steady and all(each == int(each) for each in ids):
+        runs = [(each, len(list(run))) for each, run in groupby(column)]
+        # A resting axis wanders among a few values too, but not in one order and in runs of one length.
+        moves = Counter((each, length, following) for (each, length), (following, _) in pairwise(runs))
+        usual = sum(count for _, count in moves.most_common(len(ids)))
+        if usual > 0.75 * len(runs) > 2 * len(ids) and all(each == int(each) for each in ids):
             return name
     return None
 
 
-def _by_sensor(row: Row, column: str) -> Row:
+def by_sensor(row: Row, column: str) -> Row:
     names, values = row
     if column not in names or len(names) == 1:
         return row
@@ -115,59 +124,3 @@ def _by_sensor(row: Row, column: str) -> Row:
 @lru_cache(256)
 def _of_sensor(names: Names, at: int, sensor: float) -> Names:
     return tuple(f"{sensor:g}/{name}" for name in (*names[:at], *names[at + 1 :]))
-
-
-class Assembler:
-    """Joins rows into frames of the wanted columns. A sensor that falls silent keeps its last values."""
-
-    def __init__(self, layout: Layout, wanted: Names, emit: Callable[[Sequence[float]], None]) -> None:
-        self._layout, self._emit = layout, emit
-        owner = {name: part for part in reversed(layout.parts) for name in part}
-        self._needs = {part: [name for name in wanted if owner[name] == part] for part in layout.parts}
-        self._used = [part for part, names in self._needs.items() if names]
-        joined = [name for part in self._used for name in self._needs[part]]
-        self._in_order = _picker([joined.index(name) for name in wanted])
-        self._waiting: dict[Names, deque[Sequence[float]]] = {part: deque() for part in self._used}
-        self._latest: dict[Names, Sequence[float]] = {}
-        self._route = lru_cache(256)(self._find_route)
-        self._whole_rows = len(self._used) == 1
-
-    def add(self, row: Row) -> bool:
-        """False for a row that is none of the layout's."""
-        names, values = _by_sensor(row, self._layout.sensor_column) if self._layout.sensor_column else row
-        if (route := self._route(names)) is None:
-            return False
-        part, pick = route
-        if part not in self._waiting:
-            return True
-        if self._whole_rows:
-            self._emit(pick(values))
-            return True
-        begins_frame = self._layout.burst == 1 and part == self._used[0]
-        if len(self._waiting[part]) >= 2 * self._layout.burst - 1 or (
-            begins_frame and any(self._waiting.values())
-        ):
-            self._join()
-        self._waiting[part].append(pick(values))
-        if all(self._waiting.values()):
-            self._join()
-        return True
-
-    def _find_route(self, names: Names) -> tuple[Names, Callable[[Sequence[float]], Sequence[float]]] | None:
-        for part, needs in self._needs.items():
-            # A plain number is known only by its place, so only a labelled row may have more.
-            if names == part or (not part[-1][-1].isdigit() and set(part) < set(names)):
-                return part, _picker([names.index(name) for name in needs])
-        return None
-
-    def _join(self) -> None:
-        self._latest |= {part: waiting.popleft() for part, waiting in self._waiting.items() if waiting}
-        if len(self._latest) == len(self._used):
-            self._emit(self._in_order([value for part in self._used for value in self._latest[part]]))
-
-
-def _picker(indices: list[int]) -> Callable[[Sequence[float]], Sequence[float]]:
-    first = indices[0] if indices else 0
-    if indices == list(range(first, first + len(indices))):
-        return itemgetter(slice(first, first + len(indices)))
-    return itemgetter(*indices)

@@ -24,7 +24,12 @@ _NUMBER = re.compile(rf"(?<![\w.])([-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|
 _WORD = re.compile(r"[^\W\d][\w.]*")
 _WHEN = re.compile(r"(?:\d{4}-\d\d-\d\d[T ])?(?<![\d:])(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)(?:Z|[-+]\d\d:\d\d)?")
 _DECIMAL_COMMAS = re.compile(r"""[\s"]*(?:-?\d+(?:,\d+)?(?:[eE][-+]?\d+)?(?:(?:[;|\s"]|(?<="),)++|$)){3,}""")
-_FAILED = re.compile(r"(?<=[,;]) *(?=[,;])|\bovf\b")  # an empty cell, or what Arduino prints on overflow
+# An empty cell, or a word in place of a reading.
+_FAILED = re.compile(
+    r"(?i)(?<=[,;]) *(?=[,;])|(?<=[,;:=\t]) *(?:ovf|err|error|fail|n/?a|none|null)(?=[,;\t ]|$)"
+)
+_CHECKSUM = re.compile(r"\*[0-9A-Fa-f]{2}$")
+_RUN_ON = re.compile(r"([:=] ?-?[\d.]+)(?=[A-Za-z]\w*[:=])")
 _SEPARATORS = re.compile(r"\s*[,;|\t]\s*")
 _SENSOR_KEY = re.compile(r"(?i)(sensor|zone|imu)_?(id|name)?|id|name")
 _TO_SPACES = bytes.maketrans(b":,>", b"   ")
@@ -89,11 +94,12 @@ def _plain_labels(cells: tuple[bytes, ...]) -> Names:
 
 
 def header(line: bytes, width: int) -> Names | None:
-    """The names of so many columns, if this line gives them."""
+    """The names of so many columns, if this line could give them. Columns of remarks may follow."""
     text = line.decode(errors="replace").strip("\ufeff\ufffd#/ \t,;")
-    for cells in _SEPARATORS.split(text), text.split():
-        if len(cells) == width and all(map(_WORD.search, cells)):
-            return tuple(cell.strip("\"' ") for cell in cells)
+    if len(cells := _SEPARATORS.split(text)) == 1:
+        cells = text.split()
+    if len(cells) >= width and all(map(_WORD.search, cells)):
+        return tuple(cell.strip("\"' ") for cell in cells[:width])
     return None
 
 
@@ -113,7 +119,8 @@ def _free_form(text: str) -> Row | None:
 def _free_form_numbers(text: str) -> Row | None:
     if "," in text and _DECIMAL_COMMAS.fullmatch(text):
         text = re.sub(r"(?<=\d),(?=\d)", ".", text)
-    parts = _NUMBER.split(_FAILED.sub("nan", text.strip(",; ")))
+    text = _FAILED.sub("nan", _RUN_ON.sub(r"\1 ", _CHECKSUM.sub("", text)).strip(",; "))
+    parts = _NUMBER.split(text)
     if not 1 < len(parts) <= 2 * MOST_COLUMNS + 1:
         return None
     return _labels(tuple(parts[:-1:2])), list(map(float, parts[1::2]))

@@ -7,17 +7,18 @@ board may have been flashed anew.
 from array import array
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from math import inf
 
 from rigside.config import Target
 from rigside.errors import Unsettled
-from rigside.wire.layout import Assembler
+from rigside.wire.assembly import Assembler
 from rigside.wire.lines import Lines, Row, parse, parse_block, places
 from rigside.wire.structs import Structs
 from rigside.wire.survey import Plan, survey
 from rigside.wire.target import Packet
-from rigside.wire.timeline import SILENCE_S, ClockRestarted, Timeline
+from rigside.wire.timeline import SILENCE_S, ClockRestarted, Frame, Timeline
 
 _SURVEY_S, _SURVEY_ROWS = 1.0, 4000
 # A survey goes on this many times as long while it has not seen the target still.
@@ -47,7 +48,11 @@ class RowStream:
         self._timeline: Timeline | None = None
         self._origin_s: float | None = None
         self._arrival_s = self._heard_s = -inf
-        self._boot, self._misses, self._rows_since_survey = 1, 0, 0
+        self._boot = 1
+        self._misses = self._in_step = 0
+        self._since_restart: Sequence[Frame] = ()
+        self.astray = 0
+        """Frames whose times were not those of the board being followed."""
         self._first, self._readings, self._times_s = 0, list[float](), list[float]()
         self.plan: Plan | None = None
         self.trouble: Unsettled | None = None
@@ -124,7 +129,11 @@ class RowStream:
         assert self.plan
         assert self._timeline
         timing, parts = self.plan.timing, self.plan.layout.parts
-        if timing.by_arrival or parts != (places(len(parts[0])),) or (table := parse_block(lines)) is None:
+        if (
+            (timing.by_arrival and not timing.column)
+            or parts != (places(len(parts[0])),)
+            or (table := parse_block(lines)) is None
+        ):
             return False
         if table.shape != (len(lines), len(parts[0])):
             return False
@@ -144,7 +153,7 @@ class RowStream:
             )
         )
         self._tally.messages += len(table)
-        self._rows_since_survey += len(table)
+        self._in_step += len(table)
         return True
 
     def _take_rows(self, rows: list[Row | None], why_none: str) -> None:
@@ -155,30 +164,42 @@ class RowStream:
         while self._survey_is_due(self._heard_s):
             self._conclude(patient=True)
 
-    def _take(self, rows: Iterable[tuple[Row, float]]) -> None:
+    def _take(self, rows: Iterable[tuple[Row, float]], may_give_up: bool = True) -> None:
         for row, self._arrival_s in rows:
             if not self._assembler:
                 self._waiting.append((row, self._arrival_s))
                 continue
-            self._rows_since_survey += 1
             try:
                 if not self._assembler.add(row):
-                    self._miss("a cut row, or one unlike the others")
-            except ClockRestarted:
-                self._flush()
-                self._boot += 1
-                self._timeline = self._assembler = None
-                # A clock that keeps restarting must not cost a survey each time.
-                if self.plan and self._rows_since_survey < _LOST_AFTER_ROWS:
-                    self._adopt(self.plan)
-
-    def _miss(self, reason: str) -> None:
-        self._reject(reason)
-        self._misses += 1
-        if self._misses > _LOST_AFTER_ROWS:
-            self._assembler = None
-            if self._structs:
+                    self._misses += 1
+                    self._reject("a cut row, or one unlike the others")
+            except ClockRestarted as restart:
+                self._restart(restart.args)
+            if self._misses and self._has_slipped():
+                self._assembler, self._misses = None, 0
                 self.resynchronise()
+                return
+            if self._misses > _LOST_AFTER_ROWS and may_give_up:
+                self._assembler, self._misses = None, 0
+
+    def _has_slipped(self) -> bool:
+        """With no sync, a time out of step means that a byte was lost, and all after it is read wrongly."""
+        slipped = self._in_step > _LOST_AFTER_ROWS // 5 or self._misses > _LOST_AFTER_ROWS
+        return bool(self._structs and self._structs.may_slip and slipped)
+
+    def _restart(self, frames: Sequence[Frame]) -> None:
+        self._flush()
+        self._boot += 1
+        self._timeline = self._assembler = None
+        self._since_restart = frames
+        # A clock that keeps restarting must not cost a survey each time.
+        if self.plan and self._in_step < _SURVEY_ROWS // 10 and not self._live:
+            self._adopt(self.plan)
+
+    def _reject_times(self, frames: int) -> None:
+        self._misses += frames
+        self.astray += frames
+        self._reject("a time out of step", frames)
 
     def _reject(self, reason: str, count: int = 1) -> None:
         self._tally.rejected[reason] += count
@@ -206,28 +227,34 @@ class RowStream:
         if hasty and patient:
             self._rounds += 1
             return
-        self._waiting, self._rounds, self._rows_since_survey = [], 1, 0
+        self._waiting, self._rounds = [], 1
         if plan := plan or self.plan:
             self._adopt(plan, waiting)
-            self._take(waiting)
+            # Even a plan that fits no longer gets all these rows, or each hundred would cost a survey.
+            self._take(waiting, may_give_up=False)
         else:
             self._reject(_UNREAD, len(waiting))
 
     def _adopt(self, plan: Plan, waiting: Sequence[tuple[Row, float]] = ()) -> None:
         self._flush()
         timing, earlier = plan.timing, self._timeline
+        same_columns = self.plan and (self.plan.axes, self.plan.timing.column) == (plan.axes, timing.column)
+        carried, self._since_restart = self._since_restart if same_columns else (), ()
         if not (earlier and self.plan and _alike(self.plan, plan)):
             self._boot += earlier is not None
             self.plan, self._origin_s = plan, None
-            self._timeline = Timeline(timing, self._place, lambda: self._miss("a time out of step"))
+            self._timeline = Timeline(timing, self._place, self._reject_times)
         assert self.plan
         assert self._timeline
         plan, timing, timeline = self.plan, self.plan.timing, self._timeline
-        self._misses = 0
+        self._misses = self._in_step = 0
         self._stream = self._boot, len(plan.axes) // 3, round(timing.rate_hz), plan.counts_per_g
         self._most_frames = max(round(_PACKET_S * timing.rate_hz), 1)
         if timing.column:
-            self._assembler = Assembler(plan.layout, (timing.column, *plan.axes), timeline.stamped)
+            self._assembler = Assembler(plan.layout, timing.column, plan.axes, timeline.stamped)
+            with suppress(ClockRestarted):
+                for frame in carried:
+                    timeline.stamped(frame)
             return
         # The rows that waited tell when the first of them was made, even if it came in a burst.
         row_s = 1 / timing.rate_hz / len(plan.layout.parts)
@@ -239,17 +266,18 @@ class RowStream:
         if timing.by_arrival:
             self._assembler = Assembler(
                 plan.layout,
+                None,
                 plan.axes,
                 lambda readings: timeline.arrived(readings, self._arrival_s - origin_s),
             )
         else:
-            self._assembler = Assembler(plan.layout, plan.axes, timeline.counted)
+            self._assembler = Assembler(plan.layout, None, plan.axes, timeline.counted)
 
     def _place(self, number: int, time_s: float, readings: Sequence[float]) -> None:
         if number != self._first + len(self._times_s) or len(self._times_s) >= self._most_frames:
             self._flush()
             self._first = number
-        self._misses = 0
+        self._misses, self._in_step = 0, self._in_step + 1
         self._readings += readings
         self._times_s.append(time_s)
 

@@ -22,7 +22,7 @@ class Structs:
         self._long = np.array([isinstance(value, int) and value > 2**16 for value in full])
         self._rest = b""
         self._read_ends: list[int] = []
-        self._aligned = bool(sync)
+        self._aligned, self.may_slip = bool(sync), not sync
 
     def split(self, data: bytes, ends: bool) -> list[Row | None]:
         """None stands for bytes that were no record. `ends` says that the data is one datagram."""
@@ -30,7 +30,7 @@ class Structs:
         if ends:
             if len(data) % size:
                 return [None]
-            self._aligned = True
+            self._aligned, self.may_slip = True, False
         self._rest += data
         rows: list[Row | None] = []
         if not self._aligned:

@@ -9,14 +9,15 @@ import numpy as np
 from rigside.config import MOST_SENSORS, Target
 from rigside.errors import Unsettled
 from rigside.wire import gravity
+from rigside.wire.assembly import Assembler
 from rigside.wire.gravity import Floats
-from rigside.wire.layout import Assembler, Layout, find_layout, named
+from rigside.wire.layout import Layout, find_layout, named
 from rigside.wire.lines import WRITTEN_TIMES, Names, Row, header
 from rigside.wire.timing import Timing, find_timing, is_clock, words_of
 
 _FEWEST_LIVE, _FEWEST_LOGGED = 10, 2
 _AXIS = re.compile(r"(?:a|g|m|acc[a-z]*?|gyro?|mag|raw)?([xyz])(?:acc[a-z]*|g|gyro|mag|raw)?")
-_OTHER_INSTRUMENT = re.compile(r"[gm]x|x?(gyr|mag|rot|ang|euler|quat|orient|vel|pos|grav|lin).*")
+_OTHER_INSTRUMENT = re.compile(r"(g|gy|m)x|x?(gyr|mag|rot|ang|euler|quat|orient|vel|pos|grav|lin).*")
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def survey(
 ) -> Plan:
     """`other_lines` may hold a header. Raises Unsettled."""
     titles = _titles(rows, other_lines)
-    layout = find_layout(rows, table.sensor_column, titles)
+    layout = find_layout(rows, table, titles)
     columns, frames_arrived_s = _tabulate(rows, arrivals_s, layout)
     titles = {name: titles.get(name.rpartition("/")[2], name) for name in columns}
     axes, clocks = _roles(columns, titles, layout, table)
@@ -50,7 +51,8 @@ def _titles(rows: Sequence[Row], lines: Sequence[bytes]) -> dict[str, str]:
     if not names[-1].isdigit():
         return {}
     headers = [titles for line in lines if (titles := header(line, len(names)))]
-    fitting = [titles for titles in headers if any(map(_axis_of, titles))] or headers
+    # A banner may have as many words as there are columns, but it does not name axes.
+    fitting = [titles for titles in headers if {"x", "y", "z"} <= set(map(_axis_of, titles))]
     return dict(zip(names, fitting[0], strict=True)) if fitting else {}
 
 
@@ -59,7 +61,7 @@ def _tabulate(
 ) -> tuple[dict[str, Floats], Floats | None]:
     frames: list[Sequence[float]] = []
     arrived_s: list[float] = []
-    assembler = Assembler(layout, layout.columns, frames.append)
+    assembler = Assembler(layout, None, layout.columns, frames.append)
     for index, row in enumerate(rows):
         assembler.add(row)
         if arrivals_s:
@@ -74,12 +76,15 @@ def _roles(
     columns: dict[str, Floats], titles: dict[str, str], layout: Layout, table: Target
 ) -> tuple[Names, list[str]]:
     """The axes, and the columns that may be clocks."""
-    axes = _stated_axes(titles, layout, table) or _labelled_axes(titles)
-    others = [name for name in columns if name not in axes]
-    clocks = [name for name in others if is_clock(columns[name])]
-    if not axes:
-        unnamed = [name for name in others if name not in clocks and not name.endswith(WRITTEN_TIMES)]
-        axes = _plain_axes(unnamed, columns, titles, table)
+    axes = _stated_axes(titles, layout, table)
+    clocks = [name for name in columns if name not in axes and is_clock(columns[name])]
+    # A sensor that is absent has the columns of the others' clocks too.
+    timed = {name.rpartition("/")[2] for name in clocks}
+    rest = [
+        name for name in columns if name.rpartition("/")[2] not in timed and not name.endswith(WRITTEN_TIMES)
+    ]
+    axes = axes or _labelled_axes(titles, clocks) or _plain_axes(rest, columns, titles, table)
+    clocks = [name for name in clocks if name not in axes]
     if table.sensors:
         if len(axes) < 3 * table.sensors:
             raise Unsettled(f"`sensors` is {table.sensors}, but its rows hold {len(axes) // 3}", "sensors")
@@ -113,35 +118,46 @@ def _stated_axes(titles: dict[str, str], layout: Layout, table: Target) -> Names
 
 
 def _axis_of(title: str) -> str | None:
-    return next((match[1] for word in words_of(title) if (match := _AXIS.fullmatch(word))), None)
+    return next((match[1] for word in reversed(words_of(title)) if (match := _AXIS.fullmatch(word))), None)
 
 
-def _labelled_axes(titles: dict[str, str]) -> Names:
+def _is_another_instrument(title: str) -> bool:
+    words = words_of(title)
+    return any(map(_OTHER_INSTRUMENT.fullmatch, [*words, "".join(words[-2:])]))
+
+
+def _labelled_axes(titles: dict[str, str], clocks: list[str]) -> Names:
     """The first x goes with the first y and z, and so on."""
     by_axis = [[name for name, title in titles.items() if _axis_of(title) == axis] for axis in "xyz"]
     if len(set(map(len, by_axis))) > 1:
         return ()
-    triples = list(zip(*by_axis, strict=True))
-    accelerations = [
-        triple for triple in triples if not any(map(_OTHER_INSTRUMENT.fullmatch, words_of(titles[triple[0]])))
-    ]
+    triples = [triple for triple in zip(*by_axis, strict=True) if not set(triple) <= set(clocks)]
+    accelerations = [triple for triple in triples if not _is_another_instrument(titles[triple[0]])]
     return tuple(name for triple in accelerations or triples for name in triple)
 
 
 def _plain_axes(names: list[str], columns: dict[str, Floats], titles: dict[str, str], table: Target) -> Names:
-    if labelled := [name for name in names if re.search(r"(?i)acc", titles[name])]:
-        names = labelled
-    # A column before the clock that never changes is an id.
-    clock_at = next((at for at, name in enumerate(columns) if name not in names), 0)
-    while len(names) % 3 and names[0] in list(columns)[:clock_at] and not np.ptp(columns[names[0]]):
-        names = names[1:]
-    leading_id = names and len(names) % 3 and not np.ptp(columns[names[0]])
-    if len(names) < 3 or (len(names) % 3 and (leading_id or not table.sensors)):
-        raise Unsettled(
-            f"cannot tell which of the columns {_listed(names, titles)} are x, y and z; set `axis_columns`",
-            "axis_columns",
-        )
-    return tuple(names[: len(names) // 3 * 3])
+    """With columns to spare, those in a row that read a usual gravity: the only such, or the first."""
+    width = 3 * (table.sensors or len(names) // 3)
+    if 0 < len(names) <= width:
+        return tuple(names[: len(names) // 3 * 3])
+    runs = [names[start : start + width] for start in range(len(names) - width + 1) if width]
+    fitting = [run for run in runs if _reads_gravity(np.column_stack([columns[name] for name in run]), table)]
+    if len(fitting) == 1 or (
+        table.sensors and fitting and fitting[0] == runs[0] and np.ptp(columns[names[0]])
+    ):
+        return tuple(fitting[0])
+    raise Unsettled(
+        f"cannot tell which of the columns {_listed(names, titles)} are x, y and z; set `axis_columns`, or"
+        " `sensor_column` if one of them numbers the sensors",
+        "axis_columns",
+    )
+
+
+def _reads_gravity(readings: Floats, table: Target) -> bool:
+    found, _ = gravity.levels(readings.reshape(len(readings), -1, 3))
+    scale = table.counts_per_g or gravity.usual_scale(gravity.typical(found))
+    return bool(scale and (np.abs(found / scale - 1) < 0.2).mean() > 0.8)
 
 
 def _scale(readings: Floats, axes: Names, titles: dict[str, str], table: Target) -> tuple[float, bool]:
@@ -154,13 +170,15 @@ def _scale(readings: Floats, axes: Names, titles: dict[str, str], table: Target)
             "its readings show no gravity to take the scale from; set `counts_per_g`", "counts_per_g"
         )
     agreeing = np.abs(found / level - 1) < 0.35
-    if agreeing.mean() <= 0.5 and not (table.sensors or table.axis_columns):
+    dead = np.ptp(readings.reshape(len(readings), -1, 3), axis=(0, 2)) == 0
+    if (agreeing | dead).mean() <= 0.5 and not (table.sensors or table.axis_columns):
         raise Unsettled(
             f"columns {_listed(axes, titles)} do not all read one gravity (by threes:"
             f" {', '.join(f'{each:.4g}' for each in found[:12])}); set `sensors` or `axis_columns`",
             "axis_columns",
         )
-    return gravity.nominal(float(np.median(found[agreeing]))), rested
+    level = float(np.median(found[agreeing]))
+    return gravity.usual_scale(level) or float(f"{level:.3g}"), rested
 
 
 def _listed(names: Sequence[str], titles: dict[str, str]) -> str:

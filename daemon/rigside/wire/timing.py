@@ -19,6 +19,7 @@ _UNIT_WORDS: dict[TimeUnit, str] = {
     "us": "[uµμ]s|usec|micros|microseconds?",
     "ns": "ns|nanos|nanoseconds?",
 }
+_LONGEST_DELAY_S = 0.3
 _UNIX_S = 1.2e9, 4e9
 
 
@@ -28,9 +29,11 @@ class Timing:
     column: str | None = None
     unit: TimeUnit | None = None
     longest_step: float | None = None
-    """In the column's unit, from one frame to the next. None where it tells only when bursts arrived."""
+    """In the column's unit, from one frame to the next."""
+    in_bursts: bool = False
+    """The column tells only when each burst of frames arrived."""
     by_arrival: bool = False
-    """There is no clock and no stated rate."""
+    """The rate was measured from arrivals, as there is no clock and none was stated."""
     utc_offset_s: float | None = None
     """From the clock to Unix time, where another column, or the clock itself, gives that."""
 
@@ -42,8 +45,10 @@ class Timing:
 @dataclass(frozen=True)
 class _Steps:
     mean: float
-    longest: float | None
+    longest: float
     spread: float
+    per_row: float
+    """Greater than the mean where rows were lost."""
 
     @property
     def counts(self) -> bool:
@@ -63,7 +68,7 @@ def find_timing(
     clocks: dict[str, Floats], titles: dict[str, str], arrivals_s: Floats | None, table: Target
 ) -> Timing:
     """`clocks` are the columns that could be one. Of those whose unit is known, the steadiest wins."""
-    steps = {name: _steps(column) for name, column in clocks.items()}
+    steps = {name: _steps(column, may_count=True) for name, column in clocks.items()}
     ranked = sorted(clocks, key=lambda name: (steps[name].counts, steps[name].spread))
     units = {name: unit for name in ranked if (unit := _own_unit(name, titles.get(name, name), clocks[name]))}
     unix = next((name for name in units if name != LOCAL_DATE and _is_unix(clocks[name], units[name])), None)
@@ -73,6 +78,8 @@ def find_timing(
 
     rates = [1 / (steps[name].mean * SECONDS[unit]) for name, unit in units.items() if unit in SECONDS]
     arriving_hz = None if arrivals_s is None else _arrival_rate(arrivals_s)
+    if arriving_hz and ranked:
+        arriving_hz *= steps[ranked[0]].per_row / steps[ranked[0]].mean
     rate_hz = next(iter(rates), None) or table.rate_hz or arriving_hz
     for name in ranked:
         if name not in units and rate_hz and (unit := _unit_at(steps[name], rate_hz)):
@@ -82,35 +89,40 @@ def find_timing(
 
     if timed := [name for name in ranked if units.get(name) in SECONDS]:
         name = min(timed, key=lambda name: steps[name].spread)
-        unit_s = SECONDS[units[name]]
+        unit_s, own = SECONDS[units[name]], _steps(clocks[name], may_count=False)
         offset_s = None
         if unix:
             offset_s = float(np.median(clocks[unix] * SECONDS[units[unix]] - clocks[name] * unit_s))
-        rate_hz = _checked(1 / (steps[name].mean * unit_s), "time_unit")
-        return Timing(rate_hz, name, units[name], steps[name].longest, False, offset_s)
+        rate_hz, in_bursts = _checked(1 / (own.mean * unit_s), "time_unit"), own.spread == np.inf
+        longest = max(own.longest, _LONGEST_DELAY_S / unit_s) if in_bursts else own.longest
+        return Timing(rate_hz, name, units[name], longest, in_bursts, utc_offset_s=offset_s)
     if rate_hz is None:
         raise Unsettled(
             "it has no times; set `rate_hz` to the frames that it has each second", "rate_hz", 100
         )
     if units:
-        return Timing(_checked(rate_hz, "rate_hz"), next(iter(units)), "frames", longest_step=1.5)
+        return Timing(
+            _checked(rate_hz, "rate_hz"), next(iter(units)), "frames", 1.5, by_arrival=not table.rate_hz
+        )
     return Timing(_checked(rate_hz, "rate_hz"), by_arrival=table.rate_hz is None)
 
 
-def _steps(column: Floats) -> _Steps:
+def _steps(column: Floats, may_count: bool) -> _Steps:
     steps, lag = np.diff(column), max(min(len(column) // 4, 200), 1)
-    overall = float(np.median(column[lag:] - column[:-lag])) / lag
-    # Where rows were lost or reordered, the commonest step is the low one.
-    typical = float(np.percentile(steps[steps > 0], 40))
+    forward = steps[steps > 0]
+    # Where rows were lost or reordered, the commonest step is a low one.
+    least, typical, most = np.percentile(forward, [1, 40, 99]).tolist()
     grain = next((10.0**-digits for digits in range(4) if _are_whole(steps * 10**digits)), 0)
-    counts = typical == 1 and (steps == 0).mean() < 0.05 and (steps == 2).mean() < 0.1
-    longest = 1.01 * max(1.5 * typical, typical + (0 if counts else grain))
+    if may_count and typical == grain == 1 and (steps == 0).mean() < 0.05 and (steps == 2).mean() < 0.25:
+        return _Steps(1, 1.5, 0, float(steps[np.abs(steps) < 20].mean()))
+    per_row = float(np.median(column[lag:] - column[:-lag])) / lag
+    # Loss only makes steps longer. Jitter makes some as much shorter, and so shows its size.
+    longest = 1.01 * max(1.5 * typical, typical + grain, per_row + 1.3 * (per_row - least))
     usual = steps[(steps >= 0) & (steps <= longest)]
-    if counts and grain == 1:
-        return _Steps(1, longest, 0)
-    if overall > 0 and (usual.mean() < 0.6 * overall or typical > 3 * overall):
-        return _Steps(overall, None, np.inf)
-    return _Steps(float(usual.mean()), longest, float(usual.std() / usual.mean()))
+    if per_row > 0 and (usual.mean() < 0.6 * per_row or typical > 3 * per_row):
+        return _Steps(per_row, 3 * most, np.inf, per_row)
+    mean = float(usual.mean())
+    return _Steps(mean, longest, float(usual.std()) / mean, max(per_row, mean))
 
 
 def _are_whole(values: Floats) -> bool:
@@ -123,7 +135,7 @@ def _own_unit(name: str, title: str, column: Floats) -> TimeUnit | None:
         return "s"
     words = words_of(title)
     for unit, pattern in _UNIT_WORDS.items():
-        if any(re.fullmatch(pattern, word) for word in words):
+        if any(re.fullmatch(pattern, word) for word in (words[-1:] if unit == "s" else words)):
             return unit
     unix = next((unit for unit in SECONDS if _is_unix(column, unit) and column[0] > 2**32), None)
     return unix or ("s" if np.median(np.diff(column)) <= 0.1 and not _are_whole(column) else None)

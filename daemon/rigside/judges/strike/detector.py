@@ -14,7 +14,7 @@ import numpy as np
 from numba import njit, typeof
 from numpy.typing import NDArray
 
-from rigside.judges.strike import screen
+from rigside.judges.strike import diagnosis, screen
 
 Records = NDArray[np.void]
 Samples = NDArray[np.float32]
@@ -96,8 +96,8 @@ def new_detector(
 
 @cache
 def compiled_advance() -> Callable[[Records, Samples, Records, bytes, int], int]:
-    # numba's cache watches one file and a function's closure, so this makes it watch the screen too.
-    screen_version = crc32(Path(screen.__file__).read_bytes())
+    # numba's cache watches one file and a function's closure, so this makes it watch these too.
+    version = crc32(b"".join(Path(module.__file__ or "").read_bytes() for module in (screen, diagnosis)))
 
     @njit(cache=True)
     def advance(states: Records, ring: Samples, trace: Records, words: bytes, first: int) -> int:
@@ -105,15 +105,14 @@ def compiled_advance() -> Callable[[Records, Samples, Records, bytes, int], int]
 
         Call again with the same frames until it returns NOTHING. Frames skipped before `first` are a gap.
         """
-        state, channels, _ = states[0], ring.shape[1], screen_version
+        state, channels, _ = states[0], ring.shape[1], version
         end = first + len(words) // (channels * state["word_bytes"])
         while True:
             stage = _due(state, ring, trace) if state["phase"] == STRIKE else NOTHING
             if stage != NOTHING:
                 return stage
             taken = state["taken"]
-            # Nothing after a gap could explain a jump before it, so that frame need not wait.
-            if state["frame"] < taken and (screen.clears(state, ring) or taken < first):
+            if state["frame"] < taken and screen.clears(state, ring):
                 state["unbroken"] = min(state["unbroken"] + 1, len(trace))
                 _measure(state, ring, trace)
                 _step(state, ring, trace)
@@ -121,6 +120,7 @@ def compiled_advance() -> Callable[[Records, Samples, Records, bytes, int], int]
             elif taken >= end:
                 return NOTHING
             elif taken < first:
+                # A jump that still waits goes with the gap: what loses frames often damages the last one.
                 _miss(state, ring, trace, first)
             elif state["word_bytes"] == 2:
                 screen.take(state, ring, np.frombuffer(words, np.int16), (taken - first) * channels)
@@ -156,12 +156,12 @@ def cut_window(states: Records, ring: Samples, trace: Records) -> tuple[Samples,
     return samples, present, state["onset"] - start
 
 
-@njit(cache=True)
+@njit()
 def _frames(state: Any, seconds: float) -> int:
     return max(1, round(seconds * state["rate"]))
 
 
-@njit(cache=True)
+@njit()
 def _highest(levels: Samples, first: int, last: int) -> float:
     highest = 0.0
     for frame in range(first, last + 1):
@@ -169,7 +169,7 @@ def _highest(levels: Samples, first: int, last: int) -> float:
     return highest
 
 
-@njit(cache=True)
+@njit()
 def _miss(state: Any, ring: Samples, trace: Records, resumes: int) -> None:
     """Hold the samples and the envelope through a frame that never came."""
     frame, mask = state["frame"], len(trace) - 1
@@ -187,7 +187,7 @@ def _miss(state: Any, ring: Samples, trace: Records, resumes: int) -> None:
     state["unbroken"], state["frame"], state["taken"] = 0, frame + 1, frame + 1
 
 
-@njit(cache=True, fastmath=True)
+@njit(fastmath=True)
 def _measure(state: Any, ring: Samples, trace: Records) -> None:
     """Smooth the differences of successive frames. One that would span a gap counts as zero."""
     frame, stride, mask = state["frame"], state["stride"], len(trace) - 1
@@ -230,7 +230,7 @@ def _measure(state: Any, ring: Samples, trace: Records) -> None:
     _stir(state, trace, np.sqrt(np.sqrt(away)) if frame else 0.0)
 
 
-@njit(cache=True)
+@njit()
 def _stir(state: Any, trace: Records, stir: float) -> None:
     """Keep the swell, which is the mean stir over a window's length."""
     frame, mask, span = state["frame"], len(trace) - 1, _frames(state, WINDOW_S)
@@ -238,7 +238,7 @@ def _stir(state: Any, trace: Records, stir: float) -> None:
     state["swell"] += (np.float64(trace[frame & mask]["stir"]) - trace[frame - span & mask]["stir"]) / span
 
 
-@njit(cache=True)
+@njit()
 def _step(state: Any, ring: Samples, trace: Records) -> None:
     frame, rate = state["frame"], state["rate"]
     now = trace[frame & len(trace) - 1]
@@ -276,7 +276,7 @@ def _step(state: Any, ring: Samples, trace: Records) -> None:
         _open_window(state)
 
 
-@njit(cache=True)
+@njit()
 def _open_window(state: Any) -> None:
     state["phase"], state["trigger"], state["rebounded"] = STRIKE, state["frame"], 0
     state["contact_at"] = state["frame"] + _frames(state, CONTACT_S)
@@ -284,7 +284,7 @@ def _open_window(state: Any) -> None:
     state["swell_high"] = state["swell_low"] = state["swell"]
 
 
-@njit(cache=True)
+@njit()
 def _watch_window(state: Any, trace: Records) -> None:
     """Notice a rebound, or a blow so much harder that what opened the window was only a brush."""
     frame, bend = state["frame"], trace[state["frame"] & len(trace) - 1]["bend"]
@@ -299,24 +299,24 @@ def _watch_window(state: Any, trace: Records) -> None:
         state["rebounded"] |= bend > _REBOUND_RISE * before
 
 
-@njit(cache=True)
+@njit()
 def _rebounds(state: Any) -> bool:
     return bool(state["rebounding"] > _REBOUNDS_MOSTLY)
 
 
-@njit(cache=True)
+@njit()
 def _passed(state: Any) -> float:
     """The share of a slow blow's jerk that the Gaussian lets through at this rate."""
     return float(1 / np.hypot(1, 170 * state["stride"] / state["rate"]))
 
 
-@njit(cache=True)
+@njit()
 def _look_back(state: Any, trace: Records, frame: int) -> float:
     last = frame - max(_frames(state, _RISE_S), 3)
     return _highest(trace["bend"], last - max(_frames(state, _LOOK_BACK_S), 6), last)
 
 
-@njit(cache=True)
+@njit()
 def _due(state: Any, ring: Samples, trace: Records) -> int:
     last = state["frame"] - 1
     if last >= state["contact_at"]:
@@ -328,8 +328,8 @@ def _due(state: Any, ring: Samples, trace: Records) -> int:
         return CONTACT
     if last >= state["early_at"]:
         state["early_at"] = _NEVER
-        if (_rebounds(state) or _is_sharp(state, ring, trace)) and not screen.is_rescaling(state, ring):
-            screen.notice_stuck(state, ring, int(state["onset"]))
+        sharp = _rebounds(state) or _is_sharp(state, ring, trace)
+        if sharp and diagnosis.vouches_for(state, ring, int(state["onset"])):
             return EARLY
         state["phase"], state["close_at"], state["armed_at"] = RECOVERY, _NEVER, 0
     if last >= state["close_at"]:
@@ -340,7 +340,7 @@ def _due(state: Any, ring: Samples, trace: Records) -> int:
     return NOTHING
 
 
-@njit(cache=True)
+@njit()
 def _onset(state: Any, ring: Samples, trace: Records) -> float:
     """Where, between frames, the unsmoothed samples left their course."""
     trigger, stride, mask = state["trigger"], state["stride"], len(trace) - 1
@@ -378,7 +378,7 @@ def _onset(state: Any, ring: Samples, trace: Records) -> float:
     return float(frame - 0.5 * stride - early)
 
 
-@njit(cache=True)
+@njit()
 def _first_peak(state: Any, trace: Records) -> int:
     """The frame at which the jerk first turned, less the Gaussian's delay."""
     frame, mask = state["trigger"], len(trace) - 1
@@ -387,7 +387,7 @@ def _first_peak(state: Any, trace: Records) -> int:
     return max(int(frame - 2 * state["stride"]), int(state["onset"]) + 1)
 
 
-@njit(cache=True)
+@njit()
 def _is_sharp(state: Any, ring: Samples, trace: Records) -> bool:
     """Whether it was a blow rather than a shove."""
     onset, mask = int(state["onset"]), len(trace) - 1

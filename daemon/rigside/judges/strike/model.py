@@ -17,6 +17,7 @@ from rigside_models import modelfile
 from rigside_models.predictors import Chances, log_odds, softmax
 
 SHIPPED = files("rigside_models") / "pretrained" / "strike.npz"
+MOST_ZONES = 32
 DUMMY_ZONES = (
     *("head", "jaw_left", "jaw_right", "chest_left", "chest_right"),
     *("solar_plexus", "ribs_left", "ribs_right", "abdomen"),
@@ -99,6 +100,9 @@ class ZoneModel:
             if self.about.kind != "strike":
                 raise ValueError(f"it judges {self.about.kind}, not strikes")
             self.details = msgspec.convert(self.about.details, Details)
+            self.accuracy: float | None = msgspec.convert(
+                self.about.scores.get("held_out_accuracy"), float | None
+            )
             self._mounts = [np.array(mount, np.float32) for mount in self.details.mounts]
             kept = self.details.responses
             self._responses = np.array(kept.strikes if kept else [], np.float32)

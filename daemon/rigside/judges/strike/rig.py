@@ -136,7 +136,7 @@ class TargetRig:
         self.tap(self._tap)
 
     def _closed(self, strike: Strike, contact: Window, whole: Window, model: ZoneModel | None) -> None:
-        if "gap" not in strike.flags and self.sensors.only_loose:
+        if "gap" not in strike.flags and self.sensors.all_usable:
             self._watch_mounts(whole, model)
         if self._collect:
             self._collect(Seen(strike, self.id, contact, whole, model))

@@ -1,4 +1,4 @@
-"""What the screen knows of one power-on's sensors, and how a strike is judged without the failed ones."""
+"""What the detector knows of one power-on's sensors, and how a strike is judged without the failed ones."""
 
 from math import inf
 from typing import NamedTuple
@@ -6,19 +6,21 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rigside.judges.strike import screen
+from rigside.judges.strike import diagnosis
 from rigside.judges.strike.calibration import Calibration, SensorFit
 from rigside.judges.strike.detector import Records, Samples
 from rigside.judges.strike.features import Window
 
 _WORD = 32768
 _READING_S = 0.25
+_NO_GRAVITY_G = 0.05
 _CAUSES = {
-    screen.DEAD: "is dead: it reads zero; check its wiring and power",
-    screen.FROZEN: "is frozen: its reading does not change; check its wiring, then power the board again",
-    screen.GLITCHING: "is glitching: single readings jump; check its wiring, or slow its bus",
-    screen.SCALED: "is wrongly scaled: gravity reads {level:.2g} g; check that its range is as the others'",
-    screen.LOOSE: "has come loose: {how}, unlike before; fasten it again",
+    diagnosis.DEAD: "is dead: it reads no acceleration; check its wiring and power",
+    diagnosis.FROZEN: "is frozen: an axis or more stands still; check its wiring, and restart it",
+    diagnosis.NOISY: "reads only noise; check its wiring and power",
+    diagnosis.GLITCHING: "is glitching: single readings jump; check its wiring, or slow its bus",
+    diagnosis.SCALED: "is wrongly scaled: gravity reads {level:.2g} g; give it the same range as the rest",
+    diagnosis.LOOSE: "has come loose: {how}, unlike before; fasten it again",
 }
 
 
@@ -69,19 +71,22 @@ class Sensors:
         self._state["loose"][: self.count] = [sensor + 1 in loose for sensor in range(self.count)]
 
     @property
-    def only_loose(self) -> bool:
-        """Whether nothing else is wrong."""
+    def all_usable(self) -> bool:
+        """Whether none is worse than glitching or loose."""
         if not self.troubled:
             return True
         faults = set(self._state["fault"].tolist())
-        return faults <= {screen.SOUND, screen.LOOSE} and not self._state["doubted"].any()
+        return (
+            faults <= {diagnosis.SOUND, diagnosis.GLITCHING, diagnosis.LOOSE}
+            and not self._state["doubted"].any()
+        )
 
     def faults(self) -> dict[int, str]:
         """By sensor, from 1."""
         if not self.troubled:
             return {}
         return {
-            sensor: _CAUSES[fault].format(level=self._state["level"][sensor - 1], how=self._loose.get(sensor))
+            sensor: self._cause(sensor, fault)
             for sensor, fault in enumerate(self._state["fault"][: self.count].tolist(), 1)
             if fault
         }
@@ -97,7 +102,7 @@ class Sensors:
     def without_failed(self, window: Window, *, even_usable: bool) -> Window:
         """A failed sensor is given the motion of a middling sound one, which favours no zone."""
         failed = self._failed(even_usable)
-        if not failed.any():
+        if failed.all() or not failed.any():
             return window
         samples = window.samples.reshape(len(window.samples), -1, 3)
         sound = np.flatnonzero(~failed)
@@ -114,9 +119,12 @@ class Sensors:
         if self._rescaled != self._state["rescaled"]:
             self._rescaled, self._rails = float(self._state["rescaled"]), rails(self.counts_per_g)
         if self.calibration:
-            reading_g = float(np.abs(self._raw(window.samples)[:, ~self._failed(True).repeat(3)]).max())
+            reading_g = float(
+                np.abs(self._raw(window.samples)[:, ~self._failed(True).repeat(3)]).max(initial=0)
+            )
         reading = reading_g * self.counts_per_g
-        while reading > 1.005 * self._rails[0]:
+        # A reading that was mended or moved may lie beyond the end, and rules nothing out.
+        while reading > 1.005 * self._rails[0] and not self._state["doubted"].any():
             del self._rails[0]
         return reading >= 0.975 * self._rails[0]
 
@@ -126,6 +134,11 @@ class Sensors:
         raw = self._raw(self._ring[rows]).reshape(len(rows), -1, 3)
         spread = np.sqrt(raw.var(axis=0).sum(axis=1))
         return Reading(raw.mean(axis=0).tolist(), spread.tolist(), self.counts_per_g, end)
+
+    def _cause(self, sensor: int, fault: int) -> str:
+        level_g = self._state["level"][sensor - 1]
+        fault = diagnosis.DEAD if fault == diagnosis.SCALED and level_g < _NO_GRAVITY_G else fault
+        return _CAUSES[fault].format(level=level_g, how=self._loose.get(sensor))
 
     def _raw(self, samples: Samples) -> Samples:
         return np.asarray(
@@ -138,7 +151,7 @@ class Sensors:
 
     def _failed(self, even_usable: bool) -> NDArray[np.bool_]:
         muted, faults = (self._state[field][: self.count] for field in ("muted", "fault"))
-        return np.asarray(muted.astype(bool) & (even_usable | (faults < screen.USABLE_FROM)))
+        return np.asarray(muted.astype(bool) & (even_usable | (faults < diagnosis.USABLE_FROM)))
 
 
 def rails(counts_per_g: float) -> list[float]:
