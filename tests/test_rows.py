@@ -299,6 +299,7 @@ def test_a_hosts_clock_in_bursts_dates_the_strikes(stamp, tmp_path):
         (lambda n, w: joined(w[0]), "rate_hz"),
         (lambda n, w: f"{n / 400},{joined(w[0])},{w[0, 0]}", "axis_columns"),
         (lambda n, w: f"{n / 400},{joined(w[0])},{n * 7 % 5}.5,0.2,-3", "sensors"),
+        (lambda n, w: f"{n / 400},{joined(w[0] // 20 + 338)}", "zero_counts"),
         (lambda n, w: f"{n / 400},0,0,0", "counts_per_g"),
     ],
 )
@@ -314,6 +315,17 @@ def test_a_live_stream_that_cannot_be_read_names_the_key():
     )
     assert state == "silent"
     assert "`axis_columns`" in cause
+
+
+def test_an_analog_sensor_is_read_from_its_zero(tmp_path):
+    log = saved(tmp_path, printed("ms and counts", WORDS // 16 + 2048))
+    assert_as_expected(of_kind("strike", replayed(log, "--set=time_unit=ms", "--set=zero_counts=2048")))
+
+
+def test_a_row_cut_in_its_last_number_before_a_gap_is_no_strike():
+    sent = [(n / 400, b"%d,20,-30,1333" % ms(n)) for n in range(1600)]
+    sent[1000:1003] = [(2.5, sent[1000][1][:-2])]
+    assert strikes(sent) == []
 
 
 def test_stated_columns_are_taken_in_their_order(tmp_path):

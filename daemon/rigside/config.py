@@ -125,6 +125,7 @@ class Target(Table, frozen=True, omit_defaults=True):
     time_unit: TimeUnit | None = None
     rate_hz: Annotated[float, Meta(ge=LOWEST_RATE_HZ, le=HIGHEST_RATE_HZ)] | None = None
     counts_per_g: Annotated[float, Meta(ge=0.01, le=1e7)] | None = None
+    zero_counts: Annotated[float, Meta(ge=-1e8, le=1e8)] = 0.0
 
     def __post_init__(self) -> None:
         # A name is also a file name and a part of a topic.

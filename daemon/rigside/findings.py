@@ -122,7 +122,7 @@ def _table(heard: Heard, unsettled_key: str | None) -> dict[str, Any]:
 
 
 def _stated(table: Target) -> dict[str, Any]:
-    keys = "struct", "sync", "axis_columns", "sensor_column", "time_column"
+    keys = "struct", "sync", "axis_columns", "sensor_column", "time_column", "zero_counts"
     return {key: value for key, value in msgspec.to_builtins(table).items() if key in keys}
 
 

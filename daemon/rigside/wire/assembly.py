@@ -61,9 +61,10 @@ class Assembler:
         for part, needs in self._needs.items():
             wanted = [self._clocks[part], *needs] if part in self._clocks else needs
             absent = [name for name in wanted if name not in names]
-            # A plain number is known only by its place, so only a labelled row may differ from its kind.
+            # A plain number is known only by its place, so only labelled ones may come or go.
             sensors_absent = len(absent) % 3 == 0 and len(absent) < len(needs) and set(absent) <= set(needs)
-            if names == part or (sensors_absent and not _BY_PLACE.search(part[-1])):
+            remarked = names[: len(part)] == part and not _BY_PLACE.search(names[-1])
+            if names == part or remarked or (sensors_absent and not _BY_PLACE.search(part[-1])):
                 pick = _picker([names.index(name) if name in names else len(names) for name in wanted])
                 return part, partial(_pick_or_nan, pick) if absent else pick
         return None

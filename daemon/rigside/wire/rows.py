@@ -142,16 +142,8 @@ class RowStream:
             return False
         self._flush()
         (first, times_s), axes = run, [int(name) - 1 for name in self.plan.axes]
-        self._deliver(
-            Packet(
-                None,
-                self._stream,
-                first,
-                len(table),
-                table[:, axes].clip(-1e30, 1e30).astype("<f4").tobytes(),
-                times_s,
-            )
-        )
+        words = (table[:, axes] - self._table.zero_counts).clip(-1e30, 1e30).astype("<f4").tobytes()
+        self._deliver(Packet(None, self._stream, first, len(table), words, times_s))
         self._tally.messages += len(table)
         self._in_step += len(table)
         return True
@@ -283,7 +275,8 @@ class RowStream:
 
     def _flush(self) -> None:
         if self._times_s:
-            words = array("f", self._readings).tobytes()
+            zero = self._table.zero_counts
+            words = array("f", [each - zero for each in self._readings] if zero else self._readings).tobytes()
             packet = Packet(None, self._stream, self._first, len(self._times_s), words, self._times_s)
             self._first, self._readings, self._times_s = self._first + packet.frames, [], []
             self._deliver(packet)

@@ -155,7 +155,7 @@ def _plain_axes(names: list[str], columns: dict[str, Floats], titles: dict[str, 
 
 
 def _reads_gravity(readings: Floats, table: Target) -> bool:
-    found, _ = gravity.levels(readings.reshape(len(readings), -1, 3))
+    found, _ = gravity.levels(readings.reshape(len(readings), -1, 3) - table.zero_counts)
     scale = table.counts_per_g or gravity.usual_scale(gravity.typical(found))
     return bool(scale and (np.abs(found / scale - 1) < 0.2).mean() > 0.8)
 
@@ -163,12 +163,14 @@ def _reads_gravity(readings: Floats, table: Target) -> bool:
 def _scale(readings: Floats, axes: Names, titles: dict[str, str], table: Target) -> tuple[float, bool]:
     if table.counts_per_g:
         return table.counts_per_g, True
-    found, rested = gravity.levels(readings.reshape(len(readings), -1, 3))
+    found, rested = gravity.levels(readings.reshape(len(readings), -1, 3) - table.zero_counts)
     level = gravity.typical(found)
     if level < 0.5:
         raise Unsettled(
             "its readings show no gravity to take the scale from; set `counts_per_g`", "counts_per_g"
         )
+    if not table.zero_counts:
+        _refuse_analog(np.median(readings, axis=0), level)
     agreeing = np.abs(found / level - 1) < 0.35
     dead = np.ptp(readings.reshape(len(readings), -1, 3), axis=(0, 2)) == 0
     if (agreeing | dead).mean() <= 0.5 and not (table.sensors or table.axis_columns):
@@ -179,6 +181,16 @@ def _scale(readings: Floats, axes: Names, titles: dict[str, str], table: Target)
         )
     level = float(np.median(found[agreeing]))
     return gravity.usual_scale(level) or float(f"{level:.3g}"), rested
+
+
+def _refuse_analog(middles: Floats, level: float) -> None:
+    """A digital sensor reads so only if it stands on a corner, and then its gravity is a usual one."""
+    if middles.min() > 0.6 * middles.max() > 0 and abs((gravity.usual_scale(level) or 0) / level - 1) > 0.04:
+        raise Unsettled(
+            f"every axis reads about {np.median(middles):.4g}, as an analog sensor's do; set `zero_counts` to"
+            " what they read at 0 g. If that is 0, set `counts_per_g`",
+            "zero_counts",
+        )
 
 
 def _listed(names: Sequence[str], titles: dict[str, str]) -> str:

@@ -47,8 +47,6 @@ class _Steps:
     mean: float
     longest: float
     spread: float
-    per_row: float
-    """Greater than the mean where rows were lost."""
 
     @property
     def counts(self) -> bool:
@@ -77,9 +75,10 @@ def find_timing(
         units[(counters or ranked)[0]] = table.time_unit
 
     rates = [1 / (steps[name].mean * SECONDS[unit]) for name, unit in units.items() if unit in SECONDS]
-    arriving_hz = None if arrivals_s is None else _arrival_rate(arrivals_s)
-    if arriving_hz and ranked:
-        arriving_hz *= steps[ranked[0]].per_row / steps[ranked[0]].mean
+    arriving_hz = None
+    if arrivals_s is not None:
+        counter = next((clocks[name] for name in ranked if steps[name].counts), None)
+        arriving_hz = _arrival_rate(arrivals_s, counter)
     rate_hz = next(iter(rates), None) or table.rate_hz or arriving_hz
     for name in ranked:
         if name not in units and rate_hz and (unit := _unit_at(steps[name], rate_hz)):
@@ -114,15 +113,15 @@ def _steps(column: Floats, may_count: bool) -> _Steps:
     least, typical, most = np.percentile(forward, [1, 40, 99]).tolist()
     grain = next((10.0**-digits for digits in range(4) if _are_whole(steps * 10**digits)), 0)
     if may_count and typical == grain == 1 and (steps == 0).mean() < 0.05 and (steps == 2).mean() < 0.25:
-        return _Steps(1, 1.5, 0, float(steps[np.abs(steps) < 20].mean()))
+        return _Steps(1, 1.5, 0)
     per_row = float(np.median(column[lag:] - column[:-lag])) / lag
     # Loss only makes steps longer. Jitter makes some as much shorter, and so shows its size.
     longest = 1.01 * max(1.5 * typical, typical + grain, per_row + 1.3 * (per_row - least))
     usual = steps[(steps >= 0) & (steps <= longest)]
     if per_row > 0 and (usual.mean() < 0.6 * per_row or typical > 3 * per_row):
-        return _Steps(per_row, 3 * most, np.inf, per_row)
+        return _Steps(per_row, 3 * most, np.inf)
     mean = float(usual.mean())
-    return _Steps(mean, longest, float(usual.std()) / mean, max(per_row, mean))
+    return _Steps(mean, longest, float(usual.std()) / mean)
 
 
 def _are_whole(values: Floats) -> bool:
@@ -174,13 +173,17 @@ def _no_unit(title: str, steps: _Steps) -> Unsettled:
     )
 
 
-def _arrival_rate(arrivals_s: Floats) -> float | None:
+def _arrival_rate(arrivals_s: Floats, counter: Floats | None) -> float | None:
     """From the last frame of each delivery, which waited least. The first may hold a backlog."""
     last = np.flatnonzero(np.diff(arrivals_s, append=np.inf) > 0.3 * np.ptp(arrivals_s) / len(arrivals_s))
     if len(last) < 3:
         return None
-    lag = len(last) // 2
-    return float(np.median((last[lag:] - last[:-lag]) / (arrivals_s[last[lag:]] - arrivals_s[last[:-lag]])))
+    # A counter tells of the frames that were lost, too.
+    steps = np.ones(len(arrivals_s)) if counter is None else np.diff(counter, prepend=counter[0])
+    numbers, lag = np.where(np.abs(steps) < 100, steps, 1).cumsum()[last], len(last) // 2
+    return float(
+        np.median((numbers[lag:] - numbers[:-lag]) / (arrivals_s[last[lag:]] - arrivals_s[last[:-lag]]))
+    )
 
 
 def _checked(rate_hz: float, key: str) -> float:

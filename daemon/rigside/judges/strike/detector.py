@@ -112,7 +112,9 @@ def compiled_advance() -> Callable[[Records, Samples, Records, bytes, int], int]
             if stage != NOTHING:
                 return stage
             taken = state["taken"]
-            if state["frame"] < taken and screen.clears(state, ring):
+            if state["frame"] < taken and (
+                screen.clears(state, ring) or (taken < first and screen.outlasts_gap(state, ring, words))
+            ):
                 state["unbroken"] = min(state["unbroken"] + 1, len(trace))
                 _measure(state, ring, trace)
                 _step(state, ring, trace)
@@ -120,7 +122,6 @@ def compiled_advance() -> Callable[[Records, Samples, Records, bytes, int], int]
             elif taken >= end:
                 return NOTHING
             elif taken < first:
-                # A jump that still waits goes with the gap: what loses frames often damages the last one.
                 _miss(state, ring, trace, first)
             elif state["word_bytes"] == 2:
                 screen.take(state, ring, np.frombuffer(words, np.int16), (taken - first) * channels)

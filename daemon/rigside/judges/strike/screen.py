@@ -85,6 +85,24 @@ def clears(state: Any, ring: Samples) -> bool:
     return True
 
 
+@njit()
+def outlasts_gap(state: Any, ring: Samples, words: bytes) -> bool:
+    """Whether the jump that waits still shows in these frames, which follow a gap.
+
+    If not, it goes with the gap: what loses frames often damages the last one.
+    """
+    frame, mask, jump, left = state["frame"], len(ring) - 2, 0.0, 0.0
+    for channel in range(ring.shape[1]):
+        narrow = state["word_bytes"] == 2
+        count = (
+            np.frombuffer(words, np.int16)[channel] if narrow else np.frombuffer(words, np.float32)[channel]
+        )
+        after = (count * state["g_per_count"] - state["offset"][channel]) * state["gain"][channel]
+        jump += (ring[frame & mask, channel] - ring[frame - 1 & mask, channel]) ** 2
+        left += (after - ring[frame - 1 & mask, channel]) ** 2
+    return left * _OVER_ROUGHNESS**2 > jump
+
+
 @njit(inline="always")
 def _kink(ring: Samples, frame: int, sensor: int) -> float:
     """The square of the distance from where the two frames before were heading."""
