@@ -22,6 +22,7 @@ class Running:
     process: psutil.Process
     address: tuple[str, int]
     subscriber: zmq.Socket
+    web: str
 
     def cpu_s(self):
         """Over all its threads, to the nanosecond."""
@@ -39,6 +40,7 @@ def free_port(kind):
 def running(name):
     """`rigside` with its defaults, recording included, or one of `peers.py`. It gets one core to itself."""
     port, zeromq = free_port(socket.SOCK_DGRAM), f"tcp://127.0.0.1:{free_port(socket.SOCK_STREAM)}"
+    web = f"127.0.0.1:{free_port(socket.SOCK_STREAM)}"
     with (
         tempfile.TemporaryDirectory() as folder,
         zmq.Context() as context,
@@ -47,7 +49,7 @@ def running(name):
         config = Path(folder, "rigside.toml")
         config.write_text(f"""
             data_dir = "."
-            web.listen = "127.0.0.1:0"
+            web.listen = "{web}"
             publish.zeromq = "{zeromq}"
             target = [{{ name = "dummy", source = "udp://127.0.0.1:{port}" }}]
         """)
@@ -61,7 +63,7 @@ def running(name):
                 subscriber.subscribe(b"")
                 subscriber.connect(zeromq)
                 subscriber.recv_multipart()  # a heartbeat
-                yield Running(psutil.Process(child.pid), ("127.0.0.1", port), subscriber)
+                yield Running(psutil.Process(child.pid), ("127.0.0.1", port), subscriber, web)
             finally:
                 child.terminate()
 

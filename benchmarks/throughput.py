@@ -16,21 +16,36 @@ SECONDS = 15
 RIGSIDE = Path(sys.executable).with_name("rigside")
 
 
-def traffic(rigs, together):
+def traffic(rigs, together, seconds=SECONDS):
     """Packets come together, as from one access point, or evenly spread, so that each wakes the receiver."""
     datagrams = []
     for rig in range(rigs):
         phase_s = 0 if together else rig / rigs / 400
-        target = Target(SECONDS, 200 + rig, rig=rig, workout=Workout(combinations=0.2))
+        target = Target(seconds, 200 + rig, rig=rig, workout=Workout(combinations=0.2))
         datagrams += [(time_s + phase_s, data) for time_s, data in target.datagrams()]
     return sorted(datagrams)
 
 
-def load(name, datagrams):
+def load(name, datagrams, teaching=False):
     with running(name) as peer, socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as udp:
         began_s = peer.cpu_s()
-        for data in on_time(datagrams):
+        for number, data in enumerate(on_time(datagrams)):
             udp.sendto(data, peer.address)
+            if teaching and number == 2000:
+                # The zones are not those that are hit, so the model needs forcing.
+                lesson = [
+                    "teach",
+                    "dummy-0",
+                    "--url",
+                    peer.web,
+                    "--zones",
+                    "a,b",
+                    "--strikes",
+                    "3",
+                    "--force",
+                ]
+                teacher = subprocess.Popen([RIGSIDE, *lesson], stdout=subprocess.DEVNULL)
+        assert not teaching or teacher.poll() == 0, "the model was not installed while the packets came"
         result = {
             "us": (peer.cpu_s() - began_s) / len(datagrams) * 1e6,
             "mb": peer.process.memory_info().rss / 1e6,
@@ -74,6 +89,10 @@ def main():
             f"{ours['us']:11.1f}{ours['us'] / ezmsg_us:10.3f}{bare['us']:9.1f}",
             f"{ours['us'] * rigs * 400 / 1e6:10.1%}{len(datagrams) - ours['packets']:6}{ours['mb']:6.0f}",
         )
+    for rigs in 1, 64, 128:
+        datagrams = traffic(rigs, together=False, seconds=30)
+        lost = len(datagrams) - load("rigside", datagrams, teaching=True)["packets"]
+        print(f"{rigs} rigs, while one is taught and takes its new model: {lost} packets lost")
     for seconds in 60, 3600:
         print(f"replay of {seconds} s of one target, start-up included: {replay_s(seconds):.1f} s")
 

@@ -12,7 +12,7 @@ from rigside.config import MOST_SENSORS
 from rigside.errors import InputError
 from rigside.events import ModelCredit
 from rigside.judges.strike.features import NEEDS_WHOLE_WINDOW, TABLES, Window, still_window, table_row
-from rigside.judges.strike.model import DUMMY_ZONES, MOST_ZONES, Details, Placing, ZoneModel
+from rigside.judges.strike.model import DUMMY_ZONES, MOST_ZONES, Details, HeldOut, Placing, ZoneModel
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ class PickledModel(ZoneModel):
             raise InputError(f"{origin} is not a usable classifier: {error}") from None
         self.content, self.credit = content, ModelCredit(Path(origin).stem)
         self.needs_whole_window = not NEEDS_WHOLE_WINDOW.isdisjoint(TABLES[self._table])
-        self.accuracy, self._has_failed = None, False
+        self.scores, self._has_failed = HeldOut(), False
 
     def place(self, stage: str, window: Window) -> Placing:
         try:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from dataclasses import dataclass
+from math import sqrt
 from pathlib import Path
 
 from rigside.config import Target
@@ -102,10 +103,14 @@ def _objection(model: ZoneModel, rig: TargetRig, rival_accuracy: float | None) -
     if in_use and (lost := [each for each in _abilities(in_use) if each not in _abilities(model)]):
         return f"it lacks what the model in use has: {', '.join(lost)}"
     if rival_accuracy is None:
-        rival_accuracy = (in_use.accuracy if in_use else None) or 0
-    if model.accuracy is None or model.accuracy >= max(rival_accuracy, _LEAST_ACCURACY):
+        rival_accuracy = (in_use.scores.held_out_accuracy if in_use else None) or 0
+    if (accuracy := model.scores.held_out_accuracy) is None:
         return None
-    return "it is worse than the model in use" if model.accuracy < rival_accuracy else "it is wrong too often"
+    # A strike or two in a short lesson says nothing, so it must be worse by more than its standard error.
+    chance = sqrt(accuracy * (1 - accuracy) / max(model.scores.held_out, 1))
+    if accuracy + chance < rival_accuracy:
+        return "it is worse than the model in use"
+    return "it is wrong too often" if accuracy < _LEAST_ACCURACY else None
 
 
 def _abilities(model: ZoneModel) -> list[str]:

@@ -151,11 +151,12 @@ class Teacher:
             self.train()
 
     def _begin_training(self) -> None:
-        self._training = asyncio.create_task(self._train(self._stop_collecting()))
+        saving = self._soon(self._save(self._stop_collecting()))
+        self._training = asyncio.create_task(self._train(saving))
         self._enter("training")
 
-    async def _train(self, take: Take | None) -> None:
-        await asyncio.shield(self._soon(self._save(take)))
+    async def _train(self, saving: asyncio.Task[None]) -> None:
+        await asyncio.shield(saving)
         try:
             result = await _trained(self.folder, self._rig.name)
             await asyncio.shield(self._soon(self._act_on(result)))

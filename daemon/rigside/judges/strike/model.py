@@ -3,6 +3,7 @@
 import math
 from functools import cache
 from importlib.resources import files
+from typing import Annotated
 
 import msgspec
 import numpy as np
@@ -42,6 +43,13 @@ class Clipping(msgspec.Struct):
     """The single reading from which a strike counts as clipped."""
     discount: float
     """The factor that makes such a strike's force a lower bound."""
+
+
+class HeldOut(msgspec.Struct):
+    """How many strikes it was scored on without having been fitted to them, and the share that were right."""
+
+    held_out: int = 0
+    held_out_accuracy: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
 
 
 class Responses(msgspec.Struct):
@@ -100,9 +108,7 @@ class ZoneModel:
             if self.about.kind != "strike":
                 raise ValueError(f"it judges {self.about.kind}, not strikes")
             self.details = msgspec.convert(self.about.details, Details)
-            self.accuracy: float | None = msgspec.convert(
-                self.about.scores.get("held_out_accuracy"), float | None
-            )
+            self.scores = msgspec.convert(self.about.scores, HeldOut)
             self._mounts = [np.array(mount, np.float32) for mount in self.details.mounts]
             kept = self.details.responses
             self._responses = np.array(kept.strikes if kept else [], np.float32)
