@@ -19,6 +19,7 @@ from rigside.judges.strike.model import ZoneModel
 from rigside.judges.strike.rig import Seen
 from rigside.loadout import Loadout, load_calibrations, load_models, parse_model
 from rigside.wire.intake import Intake
+from rigside.wire.target import Packet
 
 log = logging.getLogger(__name__)
 # A rig keeps the very same model while another's changes, as it did live.
@@ -103,8 +104,12 @@ class Replay:
         for batch in batches:
             core = self._core or self._start(batch.seq, batches if isinstance(batches, Log) else None)
             core.utc_offset_s = batch.utc_offset_s
+            intake = self._intake
             for arrival in batch.arrivals:
-                self._intake(arrival.source).take(arrival.time_s, arrival.data)
+                if type(data := arrival.data) is bytes:
+                    intake(arrival.source).receive(arrival.time_s, data)
+                elif isinstance(data, Packet):
+                    intake(arrival.source).receive_decoded(arrival.time_s, data)
             core.tick(batch.tick_s, batch.last)
             if isinstance(batch.change, SourceTrouble):
                 core.review.troubles[batch.change.source] = batch.change.cause

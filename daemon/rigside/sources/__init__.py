@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from time import monotonic
 
 Receive = Callable[[str, float, bytes], None]
 """Takes the source, the time of arrival and the data."""
@@ -9,17 +10,18 @@ Receive = Callable[[str, float, bytes], None]
 log = logging.getLogger(__name__)
 
 
-def guarded(receive: Receive) -> Receive:
-    """uvloop would close the socket on an exception, and one rig's bug would stop them all."""
-    quiet_until_s = 0.0
+class Inlet:
+    """Stamps one source's data with its arrival."""
 
-    def receive_or_log(source: str, now_s: float, data: bytes) -> None:
-        nonlocal quiet_until_s
+    def __init__(self, source: str, receive: Receive) -> None:
+        self._source, self._receive = source, receive
+        self._quiet_until_s = 0.0
+
+    def datagram_received(self, data: bytes, addr: object = None) -> None:
         try:
-            receive(source, now_s, data)
+            self._receive(self._source, monotonic(), data)
         except Exception:
-            if now_s > quiet_until_s:
-                quiet_until_s = now_s + 60
-                log.exception("a packet on %s could not be judged", source)
-
-    return receive_or_log
+            # uvloop would close the socket, and one rig's bug would stop them all.
+            if monotonic() > self._quiet_until_s:
+                self._quiet_until_s = monotonic() + 60
+                log.exception("a packet on %s could not be judged", self._source)

@@ -7,12 +7,11 @@ import string
 import termios
 from collections.abc import Callable
 from contextlib import suppress
-from time import monotonic
 
 import serial
 
 from rigside.config import SerialPort, serial_port
-from rigside.sources import Receive, guarded
+from rigside.sources import Inlet, Receive
 
 _RETRY_S = 0.25
 _START_EVERY_S = 1.0
@@ -29,7 +28,7 @@ _ADVICE = {
 
 async def follow(source: str, receive: Receive, report: Callable[[str | None], None]) -> None:
     """Until cancelled. `report` is told why the port cannot be opened, and None once it is open."""
-    port, receive = serial_port(source), guarded(receive)
+    port, inlet = serial_port(source), Inlet(source, receive)
     while True:
         try:
             # Opening and closing can each block for seconds.
@@ -39,7 +38,7 @@ async def follow(source: str, receive: Receive, report: Callable[[str | None], N
         else:
             try:
                 report(None)
-                await _read(line.fileno(), port, lambda data: receive(source, monotonic(), data))
+                await _read(line.fileno(), port, inlet.datagram_received)
             finally:
                 await asyncio.to_thread(line.close)
         await asyncio.sleep(_RETRY_S)

@@ -3,13 +3,11 @@
 import asyncio
 import errno
 import socket
-from time import monotonic
-from typing import Any
 
 from rigside.config import host_and_port
 from rigside.errors import InputError
 from rigside.net import udp_socket
-from rigside.sources import Receive, guarded
+from rigside.sources import Inlet, Receive
 
 # The default holds 256 packets, a hundredth of a second of 64 rigs. net.core.rmem_max caps this.
 _BUFFER_BYTES = 8_000_000
@@ -36,9 +34,5 @@ async def listen(source: str, bound: socket.socket, receive: Receive) -> asyncio
     return transport
 
 
-class _Listener(asyncio.DatagramProtocol):
-    def __init__(self, source: str, receive: Receive) -> None:
-        self._source, self._receive = source, guarded(receive)
-
-    def datagram_received(self, data: bytes, addr: Any) -> None:
-        self._receive(self._source, monotonic(), data)
+class _Listener(Inlet, asyncio.DatagramProtocol):
+    pass

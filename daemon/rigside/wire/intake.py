@@ -34,13 +34,10 @@ class Intake:
         """A serial line brings a stream of bytes, cut anywhere. A network brings whole datagrams."""
         self.receive = self._from_line if serial else self._from_datagram
 
-    def take(self, now_s: float, data: bytes | Packet) -> None:
-        """Like `receive`, but also for frames that were decoded before they were stored."""
-        if isinstance(data, bytes):
-            self.receive(now_s, data)
-        else:
-            self._now_s = now_s
-            self._deliver_rows(data)
+    def receive_decoded(self, now_s: float, packet: Packet) -> None:
+        """For the frames of a lesson or a log."""
+        self._now_s = now_s
+        self._deliver_rows(packet)
 
     def tick(self, now_s: float) -> None:
         self._now_s = now_s
@@ -57,7 +54,8 @@ class Intake:
             if self._hears_packets or (self._takes_packets and not _is_text(data)):
                 self.tally.messages += 1
                 packet = decode(data)
-                self._hears_packets, self._packet_s = True, now_s
+                self._hears_packets = True
+                self._packet_s = now_s
                 self._deliver(packet, now_s)
             else:
                 self._from_rows(now_s, data, ends=True)
