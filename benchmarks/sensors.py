@@ -16,7 +16,7 @@ from rigside_sim.target.chips import ChipSettings
 from rigside_sim.target.faults import Fault
 from rigside_sim.target.firmware import Target
 
-SEEDS = range(23_000, 23_100)
+SEEDS = range(25_000, 25_100)
 HEALTHY = [ChipSettings(rate_hz) for rate_hz in (100, 200, 400, 1344)] + [
     ChipSettings(400, 2),
     ChipSettings(200, 2, "high-resolution"),

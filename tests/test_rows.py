@@ -2,10 +2,13 @@
 
 import json
 import struct
+import tempfile
 import tomllib
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +16,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from helpers import health, judge, of_kind, real, replayed, rigside, strikes, with_table
+from rigside.errors import InputError
+from rigside.findings import findings
+from rigside.inspection import inspect_file
+from rigside.replay import Overrides
 from rigside_sim.link import Link
 from rigside_sim.target.dialects import BANNER, framed
 from rigside_sim.target.firmware import Target
@@ -404,3 +411,49 @@ def test_every_real_log_opens_as_it_was_saved(name, frames, rate_hz, counts_per_
     )
     assert found["rate_hz"] == (rate_hz and pytest.approx(rate_hz, rel=0.01))
     assert [sensor["fault"] for sensor in found["sensors"]] == [None]
+
+
+COLUMNS = {
+    "clock": lambda n, rng: 2.0 * n,
+    "counter": lambda n, rng: n % 256,
+    "falling": lambda n, rng: -n,
+    "bursts": lambda n, rng: n // 50 * 100.0,
+    "leaping": lambda n, rng: 10.0 ** (n % 40),
+    "huge clock": lambda n, rng: 1e17 * n,
+    "tiny clock": lambda n, rng: 1e-200 * n,
+    "unix": lambda n, rng: 1.7e12 + n,
+    "restarting": lambda n, rng: 5000.0 + 3 * (n % 130),
+    "id": lambda n, rng: n % 3,
+    "zero": lambda n, rng: 0 * n,
+    "nan": lambda n, rng: np.where(rng.random(len(n)) < 0.5, np.nan, 1),
+    "axis": lambda n, rng: rng.normal(rng.choice([0, 1, 1000]), 0.01, len(n)),
+    "wild": lambda n, rng: rng.normal(0, 1e25, len(n)),
+}
+KEYS = st.fixed_dictionaries(
+    {},
+    optional={
+        "sensors": st.integers(1, 3),
+        "time_unit": st.sampled_from(["s", "ms", "frames"]),
+        "rate_hz": st.just(400),
+        "counts_per_g": st.just(1),
+        "time_column": st.sampled_from([1, 2, False]),
+        "sensor_column": st.just(1),
+        "axis_columns": st.sampled_from([[1, 2, 3], [2, 2, 2], [4, 3, 2]]),
+    },
+)
+
+
+@settings(max_examples=150)
+@given(
+    st.lists(st.sampled_from([*COLUMNS, *["axis"] * 9]), min_size=1, max_size=7),
+    st.sampled_from([2, 6, 11, 600]),
+    KEYS,
+)
+def test_any_table_is_judged_or_refused_clearly(kinds, length, keys):
+    rng = np.random.default_rng(0)
+    table = np.column_stack([COLUMNS[kind](np.arange(length), rng) for kind in kinds])
+    lines = [(index / 100, ",".join(map(str, row)).encode()) for index, row in enumerate(table.tolist())]
+    assert of_kind("heartbeat", judge([*lines, (9, b"")], with_table(**keys)))[-1].packets == length + 1
+    with suppress(InputError), tempfile.TemporaryDirectory() as folder:
+        overrides = Overrides(with_table(**keys).config)
+        assert findings(inspect_file(saved(Path(folder), lines), overrides))

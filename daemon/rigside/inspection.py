@@ -18,6 +18,7 @@ from rigside.files.batch import Arrival, Header, with_ticks
 from rigside.files.inputs import new_run_id
 from rigside.judges.strike.detector import Samples
 from rigside.judges.strike.rig import TargetRig
+from rigside.judges.strike.screen import WILD_G
 from rigside.replay import Overrides, Replay
 from rigside.review import nothing_heard
 from rigside.sources.listening import listen
@@ -155,7 +156,8 @@ class _Inspector:
 
     def _measure(self, heard: Heard, packet: Packet) -> None:
         boot, sensors, _, counts_per_g = packet.stream
-        readings = np.nan_to_num(packet.readings / np.float32(counts_per_g), posinf=0, neginf=0)
+        in_g = packet.readings.astype(float) / counts_per_g
+        readings = np.where(np.abs(in_g) < WILD_G, in_g, 0).astype(np.float32)
         if self._on_frames:
             self._on_frames(heard.rig.name, packet, readings, self._unsettled is None)
         if heard.kept and heard.kept[0].shape[1] != sensors:

@@ -4,7 +4,6 @@ Its first rows wait for the survey, and then none does. A reboot or a silence br
 board may have been flashed anew.
 """
 
-from array import array
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -15,6 +14,7 @@ from rigside.config import Target
 from rigside.errors import Unsettled
 from rigside.wire.assembly import Assembler
 from rigside.wire.lines import Lines, Row, parse, parse_block, places
+from rigside.wire.packing import Packer
 from rigside.wire.structs import Structs
 from rigside.wire.survey import Plan, survey
 from rigside.wire.target import Packet
@@ -24,7 +24,7 @@ _SURVEY_S, _SURVEY_ROWS = 1.0, 4000
 # A survey goes on this many times as long while it has not seen the target still.
 _PATIENCE = 4
 _LOST_AFTER_ROWS = 100
-_PACKET_S, _BLOCK_LINES = 0.25, 256
+_BLOCK_LINES = 256
 _UNREAD = "rows that cannot be read yet"
 
 
@@ -53,7 +53,7 @@ class RowStream:
         self._since_restart: Sequence[Frame] = ()
         self.astray = 0
         """Frames whose times were not those of the board being followed."""
-        self._first, self._readings, self._times_s = 0, list[float](), list[float]()
+        self._packer = Packer((0, 0, 0, 0), 0, deliver)
         self.plan: Plan | None = None
         self.trouble: Unsettled | None = None
         """Why the latest survey failed."""
@@ -92,7 +92,7 @@ class RowStream:
             lines = self._lines.split(data, ends)
             for at in range(0, len(lines), _BLOCK_LINES):
                 self._take_lines(lines[at : at + _BLOCK_LINES])
-        self._flush()
+        self._packer.flush()
 
     def tick(self, now_s: float) -> None:
         if self._live and now_s - self._heard_s > SILENCE_S and (self._waiting or self._assembler):
@@ -106,7 +106,7 @@ class RowStream:
             self.feed(b"\n", self._heard_s, ends=True)  # a log's last line may have no end
         while self._waiting:
             self._conclude(patient=False)
-        self._flush()
+        self._packer.flush()
 
     def _records(self, structs: Structs, data: bytes, ends: bool) -> list[Row | None]:
         try:
@@ -128,25 +128,16 @@ class RowStream:
         """Most of a log is plain rows in step, which need no look at each. False if these are not."""
         assert self.plan
         assert self._timeline
-        timing, parts = self.plan.timing, self.plan.layout.parts
-        if (
-            (timing.by_arrival and not timing.column)
-            or parts != (places(len(parts[0])),)
-            or (table := parse_block(lines)) is None
-        ):
-            return False
-        if table.shape != (len(lines), len(parts[0])):
+        timing, width = self.plan.timing, len(self.plan.layout.parts[0])
+        plain = self.plan.layout.parts == (places(width),) and not timing.by_arrival
+        if not plain or (table := parse_block(lines)) is None or table.shape != (len(lines), width):
             return False
         stamps = table[:, int(timing.column) - 1] if timing.column else None
-        if not (run := self._timeline.run_of(len(table), stamps)):
-            return False
-        self._flush()
-        (first, times_s), axes = run, [int(name) - 1 for name in self.plan.axes]
-        words = (table[:, axes] - self._table.zero_counts).clip(-1e30, 1e30).astype("<f4").tobytes()
-        self._deliver(Packet(None, self._stream, first, len(table), words, times_s))
-        self._tally.messages += len(table)
-        self._in_step += len(table)
-        return True
+        if run := self._timeline.run_of(len(table), stamps):
+            self._packer.add_run(*run, table[:, [int(name) - 1 for name in self.plan.axes]])
+            self._tally.messages += len(table)
+            self._in_step += len(table)
+        return run is not None
 
     def _take_rows(self, rows: list[Row | None], why_none: str) -> None:
         self._tally.messages += len(rows)
@@ -180,7 +171,7 @@ class RowStream:
         return bool(self._structs and self._structs.may_slip and slipped)
 
     def _restart(self, frames: Sequence[Frame]) -> None:
-        self._flush()
+        self._packer.flush()
         self._boot += 1
         self._timeline = self._assembler = None
         self._since_restart = frames
@@ -222,64 +213,47 @@ class RowStream:
         self._waiting, self._rounds = [], 1
         if plan := plan or self.plan:
             self._adopt(plan, waiting)
-            # Even a plan that fits no longer gets all these rows, or each hundred would cost a survey.
+            # A plan that no longer fits still gets all these rows, or each hundred would cost a survey.
             self._take(waiting, may_give_up=False)
         else:
             self._reject(_UNREAD, len(waiting))
 
     def _adopt(self, plan: Plan, waiting: Sequence[tuple[Row, float]] = ()) -> None:
-        self._flush()
-        timing, earlier = plan.timing, self._timeline
-        same_columns = self.plan and (self.plan.axes, self.plan.timing.column) == (plan.axes, timing.column)
-        carried, self._since_restart = self._since_restart if same_columns else (), ()
-        if not (earlier and self.plan and _alike(self.plan, plan)):
-            self._boot += earlier is not None
-            self.plan, self._origin_s = plan, None
-            self._timeline = Timeline(timing, self._place, self._reject_times)
-        assert self.plan
-        assert self._timeline
-        plan, timing, timeline = self.plan, self.plan.timing, self._timeline
+        self._packer.flush()
+        old, carried, self._since_restart = self.plan, self._since_restart, ()
+        if self._timeline and old and _alike(old, plan):
+            plan = old
+        else:
+            self._boot += self._timeline is not None
+            self._timeline, self._origin_s = Timeline(plan.timing, self._place, self._reject_times), None
+        self.plan, timing = plan, plan.timing
         self._misses = self._in_step = 0
-        self._stream = self._boot, len(plan.axes) // 3, round(timing.rate_hz), plan.counts_per_g
-        self._most_frames = max(round(_PACKET_S * timing.rate_hz), 1)
-        if timing.column:
-            self._assembler = Assembler(plan.layout, timing.column, plan.axes, timeline.stamped)
+        stream = self._boot, len(plan.axes) // 3, round(timing.rate_hz), plan.counts_per_g
+        self._packer = Packer(stream, self._table.zero_counts, self._deliver)
+        emit = self._timeline.stamped if timing.column else self._untimed(self._timeline, plan, waiting)
+        self._assembler = Assembler(plan.layout, timing.column, plan.axes, emit)
+        if old and (old.axes, old.timing.column) == (plan.axes, timing.column):
             with suppress(ClockRestarted):
                 for frame in carried:
-                    timeline.stamped(frame)
-            return
-        # The rows that waited tell when the first of them was made, even if it came in a burst.
-        row_s = 1 / timing.rate_hz / len(plan.layout.parts)
+                    emit(frame)
+
+    def _untimed(
+        self, timeline: Timeline, plan: Plan, waiting: Sequence[tuple[Row, float]]
+    ) -> Callable[[Frame], None]:
+        """The rows that waited tell when the first of them was made, even if it came in a burst."""
+        row_s = 1 / plan.timing.rate_hz / len(plan.layout.parts)
         began_s = min(
             (arrival_s - index * row_s for index, (_, arrival_s) in enumerate(waiting[:100])), default=0
         )
         self._origin_s = origin_s = began_s if self._origin_s is None else self._origin_s
         timeline.resume(began_s - origin_s)
-        if timing.by_arrival:
-            self._assembler = Assembler(
-                plan.layout,
-                None,
-                plan.axes,
-                lambda readings: timeline.arrived(readings, self._arrival_s - origin_s),
-            )
-        else:
-            self._assembler = Assembler(plan.layout, None, plan.axes, timeline.counted)
+        if plan.timing.by_arrival:
+            return lambda readings: timeline.arrived(readings, self._arrival_s - origin_s)
+        return timeline.counted
 
-    def _place(self, number: int, time_s: float, readings: Sequence[float]) -> None:
-        if number != self._first + len(self._times_s) or len(self._times_s) >= self._most_frames:
-            self._flush()
-            self._first = number
+    def _place(self, number: int, time_s: float, readings: Frame) -> None:
         self._misses, self._in_step = 0, self._in_step + 1
-        self._readings += readings
-        self._times_s.append(time_s)
-
-    def _flush(self) -> None:
-        if self._times_s:
-            zero = self._table.zero_counts
-            words = array("f", [each - zero for each in self._readings] if zero else self._readings).tobytes()
-            packet = Packet(None, self._stream, self._first, len(self._times_s), words, self._times_s)
-            self._first, self._readings, self._times_s = self._first + packet.frames, [], []
-            self._deliver(packet)
+        self._packer.add(number, time_s, readings)
 
 
 def _alike(old: Plan, new: Plan) -> bool:

@@ -19,8 +19,8 @@ USABLE_FROM = GLITCHING
 
 BLOCK_S, _DOUBTED_S = 0.5, 1.5
 DOZE_FRAMES, _RIG_DOZE_FRAMES, _FROZEN_FRAMES, _KNOWN_AFTER_FRAMES = 16, 40, 100, 300
-LONGEST_CLIP_S = 0.080
-_NO_READING_G, _LOWEST_RAIL_G = 0.04, 1.9
+LONGEST_CLIP_S, _DEAD_AFTER_S = 0.080, 0.3
+_NO_READING_G, _LOWEST_RAIL_G, _SETTLED_G = 0.04, 1.9, 1.5
 _GLITCHING, _GLITCHES_FADE_S = 2.5, 30.0
 _LOWEST_G, _HIGHEST_G, _WILD_SCALE, _CALM_SPREAD = 0.75, 1.3, 2.5, 0.12
 # A calm block counts for more than one in which blows may have moved the mean.
@@ -66,6 +66,12 @@ def is_filler(state: Any, values: Samples, sensor: int) -> bool:
         raw = values[axis] / state["gain"][3 * sensor + axis] + state["offset"][3 * sensor + axis]
         low, high = min(low, raw), max(high, raw)
     return bool(high - low < 0.002 and not 0.006 < abs(high) < _LOWEST_RAIL_G)
+
+
+@njit()
+def is_settled(ring: Samples, frame: int, sensor: int) -> bool:
+    """Amid a hard blow, clipping and ringing can look like any fault."""
+    return apart(reading(ring, frame, sensor), ring[-1, 3 * sensor : 3 * sensor + 3]) < _SETTLED_G
 
 
 @njit()
@@ -138,7 +144,8 @@ def _is_lone_fit(state: Any, ring: Samples, onset: int) -> bool:
     if rings_down or not (state["shared"] >= _SHARED_STRIKES or _is_erratic(ring, loudest, onset, span)):
         state["shared"] = -1 if state["shared"] < _SHARED_STRIKES else state["shared"]
         return False
-    count_glitch(state, ring, loudest)
+    if is_settled(ring, onset - 1, loudest):
+        count_glitch(state, ring, loudest)
     return True
 
 
@@ -261,8 +268,13 @@ def _review_levels(state: Any, levels: Any, spreads: Any) -> None:
         sound += _LOWEST_G < level < _HIGHEST_G
     most_sound = len(levels) > 2 and 2 * sound > len(levels)
     for sensor, level in enumerate(levels):
-        wild = most_sound and not 1 / _WILD_SCALE < level < _WILD_SCALE
-        evidence = _CALM_WEIGHT if wild or spreads[sensor] <= _CALM_SPREAD * max(level, 1) else most_sound
+        # Blows that clip can move a block's mean that far, but not twice as far.
+        bound = _WILD_SCALE * (1 if spreads[sensor] < max(level, 1) / 2 else 2)
+        wild = most_sound and not 1 / bound < level < bound
+        far = 1 if _LOWEST_G**2 < level < _HIGHEST_G**2 else 3
+        evidence = (
+            _CALM_WEIGHT if wild or spreads[sensor] <= _CALM_SPREAD * max(level, 1) else most_sound * far
+        )
         if _LOWEST_G < level < _HIGHEST_G:
             state["off_scale"][sensor] = max(state["off_scale"][sensor] - 2 * evidence, 0)
         elif not (state["miscaled"] or _stopped_in_motion(state, sensor)):
@@ -312,7 +324,7 @@ def _diagnose(state: Any, ring: Samples) -> None:
     sensors, muted = ring.shape[1] // 3, 0
     for sensor in range(sensors):
         was, fault = state["fault"][sensor], SOUND
-        stands = state["unchanged"][sensor] >= max(DOZE_FRAMES, LONGEST_CLIP_S * state["rate"])
+        stands = state["unchanged"][sensor] >= max(DOZE_FRAMES, _DEAD_AFTER_S * state["rate"])
         if stands and is_filler(state, reading(ring, state["taken"] - 1, sensor), sensor):
             fault = DEAD
         elif state["stuck"][sensor] or state["lame"][sensor] >= _LAME_AFTER_STRIKES:

@@ -18,6 +18,8 @@ from rigside.wire.clock import FrameTimes, SourceClock
 from rigside.wire.sequence import LinkCounts, Sequencer
 from rigside.wire.target import Packet, Stream
 
+_MOST_UNWATCHED = 64
+
 
 class Seen(NamedTuple):
     """A strike with its frames, as they stood at its contact and at its close."""
@@ -77,6 +79,8 @@ class TargetRig:
             self.receive(packet, now_s)
 
     def tick(self, now_s: float) -> None:
+        while self._unwatched:
+            self._watch_mounts(*self._unwatched.popleft())
         if self._sequencer.advanced_s == self._settled_s:
             return
         self._read_clock()
@@ -121,6 +125,8 @@ class TargetRig:
         self.stream = packet.stream
         self._clock: SourceClock = SourceClock()
         self._times: FrameTimes = FrameTimes(packet.stream[2])
+        # Left for the next tick, as work done at once would hold up the strike on its way out.
+        self._unwatched: deque[tuple[Window, ZoneModel | None]] = deque(maxlen=_MOST_UNWATCHED)
         self._judge: StrikeJudge = StrikeJudge(
             self.name,
             packet,
@@ -137,7 +143,7 @@ class TargetRig:
 
     def _closed(self, strike: Strike, contact: Window, whole: Window, model: ZoneModel | None) -> None:
         if "gap" not in strike.flags and self.sensors.all_usable:
-            self._watch_mounts(whole, model)
+            self._unwatched.append((whole, model))
         if self._collect:
             self._collect(Seen(strike, self.id, contact, whole, model))
 

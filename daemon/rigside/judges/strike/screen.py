@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from rigside.config import MOST_SENSORS
 from rigside.judges.strike import diagnosis
-from rigside.judges.strike.diagnosis import Samples, apart, is_filler, reading
+from rigside.judges.strike.diagnosis import Samples, apart, is_filler, is_settled, reading
 
-_WILD_G = 1000.0
+WILD_G = 1000.0
 # A jump is suspect if it is this many times the sensor's recent roughness, and more than rounding can make.
 _OVER_ROUGHNESS, _LEAST_JUMP_G, _ROUGHNESS_S, _ROUNDING_G = 6.0, 0.4, 0.030, 0.12
 # From this rate a blow spans two frames, and at any rate it outlasts this time.
@@ -42,7 +42,7 @@ def take(state: Any, ring: Samples, counts: Any, at: int) -> None:
         changed = False
         for channel in range(3 * sensor, 3 * sensor + 3):
             raw = np.float32(counts[at + channel] * scale)
-            if not abs(raw) < _WILD_G:
+            if not abs(raw) < WILD_G:
                 raw = np.float32(0)
             changed |= raw != state["raw"][channel]
             state["moved"][channel] |= raw != state["raw"][channel]
@@ -140,7 +140,8 @@ def _explain(state: Any, ring: Samples, sensor: int) -> bool:
         level &= apart(now, last) <= max(near * min(rate / 200, 1), _ROUNDING_G)
         if not level and later - frame >= max(_LONGEST_GLITCH_FRAMES, _SHORTEST_BLOW_S * rate):
             return True
-    _step(state, ring, sensor)
+    if is_settled(ring, frame - 1, sensor) or (abs(jumped[0]) < 1 and is_filler(state, jumped, sensor)):
+        _step(state, ring, sensor)
     return True
 
 
@@ -188,7 +189,8 @@ def _mend_if_calm(state: Any, ring: Samples, sensor: int, back: int, near: float
         slope = (ring[frame - 1 & mask, channel] - ring[frame - 3 & mask, channel]) / 2
         for each in range(frame, back):
             ring[each & mask, channel] = ring[each - 1 & mask, channel] + slope
-    diagnosis.count_glitch(state, ring, sensor)
+    if is_settled(ring, frame - 1, sensor):
+        diagnosis.count_glitch(state, ring, sensor)
     return True
 
 
