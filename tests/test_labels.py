@@ -46,6 +46,14 @@ def test_labels_as_people_save_them(read, text, encoding):
     assert read(text, encoding) == [(1.125, 2), (1200.5, 9)]
 
 
+@pytest.mark.parametrize("name", ["Vaë Bâbô-Duçbüté", "Bufa ✅", "头", "Голова"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_own_zone_names_are_kept_and_numbered_as_they_appear(name, encoding, tmp_path):
+    (tmp_path / "own.csv").write_text(f"time_s,zone\n1,{name}\n2,Low pad\n3,low_pad\n", encoding)
+    labels = read_labels(tmp_path / "own.csv")
+    assert [(each.zone, each.zone_name) for each in labels] == [(1, name), (2, "Low pad"), (2, "Low pad")]
+
+
 @pytest.mark.parametrize(
     ("text", "named"),
     [
@@ -57,6 +65,9 @@ def test_labels_as_people_save_them(read, text, encoding):
         ("time_s,zone\n#VALUE!,2\n1,2", "line 2: time_s is '#VALUE!'"),
         ("time_s,zone\n1,", "zone is empty"),
         ("time_s,zone\n1,0", "zone is '0'"),
+        ("time_s,zone\n1,2\n2,hed", "name all the zones or none"),
+        ("time_s,zone\n1,=A1", "starts with a letter"),
+        ("time_s,zone,force_n\n1,2,-5", "positive"),
         ("time_s,zone\n1,2.5", "zone is '2.5'"),
         ("time_s,zone\n1,5,2", "decimal comma"),
         ("time_s;zone\n5.123;2\n7,5;2", "decimals or thousands"),

@@ -63,7 +63,11 @@ def read_table(path: Path, required: tuple[str, ...]) -> list[Row]:
     """The rows below the first line that names every required column."""
     if path.stat().st_size > _LARGEST_BYTES:
         raise InputError(f"{path}: a table may be {_LARGEST_BYTES // 10**6} MB at most")
-    text = unicodedata.normalize("NFKC", str(from_bytes(path.read_bytes()).best() or ""))
+    # What is valid UTF-8 is UTF-8, however odd its few names look.
+    readings = from_bytes(path.read_bytes(), threshold=1)
+    text = unicodedata.normalize(
+        "NFKC", str(max(readings, key=lambda each: each.encoding == "utf_8", default=""))
+    )
     lines = io.StringIO(text, newline=None).readlines()
     for separator in ",;\t| ":
         for number, line in enumerate(lines[:_HEADER_WITHIN_ROWS], 1):

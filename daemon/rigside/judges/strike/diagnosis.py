@@ -272,9 +272,8 @@ def _review_levels(state: Any, levels: Any, spreads: Any) -> None:
         bound = _WILD_SCALE * (1 if spreads[sensor] < max(level, 1) / 2 else 2)
         wild = most_sound and not 1 / bound < level < bound
         far = 1 if _LOWEST_G**2 < level < _HIGHEST_G**2 else 3
-        evidence = (
-            _CALM_WEIGHT if wild or spreads[sensor] <= _CALM_SPREAD * max(level, 1) else most_sound * far
-        )
+        calm = spreads[sensor] <= _CALM_SPREAD * max(level, 1)
+        evidence = _CALM_WEIGHT if wild or calm else most_sound * far
         if _LOWEST_G < level < _HIGHEST_G:
             state["off_scale"][sensor] = max(state["off_scale"][sensor] - 2 * evidence, 0)
         elif not (state["miscaled"] or _stopped_in_motion(state, sensor)):
