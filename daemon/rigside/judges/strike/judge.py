@@ -49,7 +49,7 @@ class StrikeJudge:
         }
         self._origin: int | None = None
         self._next = self._gap_end = 0
-        self._cut_short = self._vetoed = False
+        self._cut_short = self._vetoed = self._uncollected = False
         self._model: ZoneModel | None = None
         self._taught = False
         self.clipped: deque[bool] = deque(maxlen=20)
@@ -67,6 +67,8 @@ class StrikeJudge:
 
     def feed(self, words: bytes, first: int) -> None:
         """Take the frames from number `first` on. Any that were skipped are a gap."""
+        if self._uncollected:
+            self._hand_over()
         if self._origin is None:
             self._origin = self._next = first
         if first != self._next:
@@ -74,6 +76,9 @@ class StrikeJudge:
         self._next = first + len(words) // self.frame_bytes
         while stage := self._advance(self._state, self._ring, self._trace, words, first - self._origin):
             self._stages[stage]()
+            # If no frames follow, this waits for the next packet, so as not to hold up the strike's sending.
+            if self._uncollected and len(words) != self.frame_bytes:
+                self._hand_over()
 
     def cut_short(self) -> None:
         """Judge the strike in progress, if there is one, on the frames that it has."""
@@ -156,6 +161,10 @@ class StrikeJudge:
         if self._model and self._model.needs_whole_window:
             self._strike.probabilities = self._place(self._strike, "strike", self._window())
         self._publish(self._strike)
+        self._uncollected = True
+
+    def _hand_over(self) -> None:
+        self._uncollected = False
         if self._collect:
             self._collect(self._strike, self._first_look, self._window(), self._model)
 
