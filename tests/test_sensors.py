@@ -144,6 +144,14 @@ def test_a_bus_that_hangs_is_reported_and_does_not_change_the_scale():
     )
 
 
+def test_a_stream_that_is_spliced_in_mid_sway_names_no_sensor():
+    clips = [
+        np.concatenate(list(islice(Target(1.7, 77, take, workout=Workout(pause_s=9)).frames(), 2)))[330:700]
+        for take in range(20)
+    ]
+    assert sensor_events(judge(packets(np.concatenate(clips) / 1333, batch=10))) == []
+
+
 def test_a_noisy_sensor_that_freezes_at_rest_is_named():
     readings = pulses([], seconds=5, sensors=1)
     readings[800:] = readings[800]

@@ -109,11 +109,13 @@ def _conclude(daemon: "Remote", status: dict[str, Any], force: bool) -> None:
             raise InputError(f"no model was installed; the lesson is kept in {status['folder']}")
         _say(f"Paused with {sum(status['counts'])} strikes. Run `rigside teach {rig}` to go on.")
         return
+    share = outcome["accuracy_before"]
+    before = f"The model in use placed {share:.1%}." if share else "The model in use placed none."
     if outcome["wiring"]:
         _say(outcome["wiring"], bold=True)
     _say(
         f"The new model placed {outcome['accuracy']:.1%} of {outcome['strikes']} strikes in the right zone,"
-        f" each without having trained on it. The model in use placed {outcome['accuracy_before']:.1%}."
+        f" each without having trained on it. {before}"
     )
     _say(f"The recording, its labels and {Path(outcome['report']).name} are in {status['folder']}.")
     if status["objection"]:

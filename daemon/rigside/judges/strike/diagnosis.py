@@ -88,6 +88,15 @@ def doubt(state: Any, ring: Samples, sensor: int) -> None:
 
 
 @njit()
+def notice_step(state: Any, ring: Samples, sensor: int) -> None:
+    """A step to 1 g is no fault of the sensor's: rows with no time were lost as the target came to rest."""
+    now = reading(ring, state["frame"], sensor)
+    if not _LOWEST_G**2 < now[0] ** 2 + now[1] ** 2 + now[2] ** 2 < _HIGHEST_G**2:
+        doubt(state, ring, sensor)
+        count_glitch(state, ring, sensor)  # so that one which keeps dropping out is named too
+
+
+@njit()
 def wake(state: Any, ring: Samples, sensor: int) -> None:
     """It has changed, after standing still for `DOZE_FRAMES` or more."""
     if state["stuck"][sensor] or state["fault"][sensor] == DEAD:

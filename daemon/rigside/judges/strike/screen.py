@@ -203,5 +203,4 @@ def _step(state: Any, ring: Samples, sensor: int) -> None:
         for past in range(state["taken"] - mask - 1, frame):
             ring[past & mask, channel] += step
         ring[-1, channel] = ring[frame & mask, channel]
-    diagnosis.doubt(state, ring, sensor)
-    diagnosis.count_glitch(state, ring, sensor)  # a sensor that keeps dropping out is named too
+    diagnosis.notice_step(state, ring, sensor)
