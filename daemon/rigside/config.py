@@ -164,6 +164,20 @@ class Target(Table, frozen=True, omit_defaults=True):
         return bool(re.fullmatch(re.escape(self.name) + (r"(-[0-9]{1,5})?" if self.id is None else ""), rig))
 
 
+class Mocap(Table, frozen=True, omit_defaults=True):
+    name: str
+    source: str
+    judge: Literal["vault", "gait"] | None = None
+    """Without it, each judge whose markers are there."""
+    model: str | None = None
+    up: Literal["x", "y", "z", "-x", "-y", "-z"] | None = None
+    subject: str | None = None
+    markers: dict[str, str] = {}
+    bar: tuple[tuple[float, float, float], tuple[float, float, float]] | None = None
+    age_years: Annotated[float, Meta(gt=0, le=120)] | None = None
+    leg_length_m: Annotated[float, Meta(ge=0.2, le=1.4)] | None = None
+
+
 class Config(Table, frozen=True):
     data_dir: str = field(default_factory=lambda: platformdirs.user_state_dir("rigside"))
     publish: Publish = Publish()

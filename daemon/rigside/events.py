@@ -6,6 +6,7 @@ from typing import Literal
 import msgspec
 
 RigState = Literal["ok", "degraded", "silent"]
+Outcome = Literal["cleared", "failed"]
 
 
 class Event(msgspec.Struct, tag_field="kind", kw_only=True):
@@ -54,6 +55,46 @@ class Strike(ZoneJudgment, tag="strike", kw_only=True):
     direction_deg: float | None = None
 
 
+class MarkerJudgment(Judgment, kw_only=True):
+    # The rig fills these in.
+    rig: str = ""
+    subject: str | None = None
+    decided_s: float = 0.0
+    occurred_at: datetime | None = None
+
+
+class Vault(MarkerJudgment, tag="vault", kw_only=True):
+    verdict: Outcome | None
+    probability: float | None
+    """That it was cleared."""
+    observed: Outcome | None
+    takeoff_speed_m_s: float | None
+    takeoff_angle_deg: float | None
+    peak_height_m: float | None
+    clearance_m: float | None
+    bar_height_m: float | None
+    features: dict[str, float | None]
+    advice: list[str]
+
+
+class Stride(MarkerJudgment, tag="stride", kw_only=True):
+    side: Literal["left", "right"]
+    length_m: float | None
+    duration_s: float
+
+
+class Gait(MarkerJudgment, tag="gait", kw_only=True):
+    strides: int
+    stride_length_m: float | None
+    cadence_steps_min: float
+    speed_m_s: float | None
+    belt_speed_m_s: float | None
+    leg_length_m: float | None
+    normalised: dict[str, float | None] | None
+    z_scores: dict[str, float | None] | None
+    verdict: Literal["typical", "atypical"] | None
+
+
 class Health(Event, tag="health", kw_only=True):
     rig: str
     state: RigState
@@ -72,4 +113,4 @@ class Heartbeat(Event, tag="heartbeat", kw_only=True):
 
 
 encode = msgspec.json.Encoder().encode
-decode = msgspec.json.Decoder(Contact | Strike | Health | Heartbeat).decode
+decode = msgspec.json.Decoder(Contact | Strike | Vault | Stride | Gait | Health | Heartbeat).decode

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from rigside.cli import calibrate, inspecting, learn, live, offline, sim, teach
+from rigside.cli import calibrate, gait, inspecting, live, offline, sim, strike, teach, vault
 from rigside.errors import InputError
 
 
@@ -23,15 +23,29 @@ class _Rigside(click.Group):
             ) from None
 
 
+@click.group(commands=[strike.train, vault.train, gait.train])
+def train() -> None:
+    """Fit a model to labelled data."""
+
+
+@click.group(commands=[strike.evaluate, vault.evaluate, gait.evaluate])
+def evaluate() -> None:
+    """Score a model on labelled data."""
+
+
+sim.sim.add_command(vault.sim)
+sim.sim.add_command(gait.sim)
+
+
 @click.group(
     cls=_Rigside,
     commands=[
         *(live.demo, live.run, live.subscribe, offline.replay, inspecting.inspect),
-        *(teach.teach, calibrate.calibrate, learn.train, learn.evaluate, learn.features, sim.sim),
+        *(teach.teach, calibrate.calibrate, train, evaluate, strike.features, sim.sim),
     ],
 )
 @click.version_option(package_name="rigside")
 def main() -> None:
-    """Judge each strike on a punch target as it lands."""
+    """Judge each strike, vault and walk as it happens."""
     logging.basicConfig(format="%(levelname)s %(message)s")
     logging.getLogger("rigside").setLevel(logging.INFO)

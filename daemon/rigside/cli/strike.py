@@ -1,4 +1,4 @@
-"""Commands that fit and score models."""
+"""Commands that fit and score models of strikes."""
 
 import json
 import sys
@@ -26,8 +26,7 @@ _labels = click.option(
 _no_report = click.option("--no-report", is_flag=True, help="Write no report, and so compare no methods.")
 
 
-@click.command()
-@_kind
+@click.command("strike")
 @options.paths
 @_labels
 @click.option("--method", type=click.Choice(["blend", "energy", "paper"]), default="blend", show_default=True)
@@ -37,7 +36,6 @@ _no_report = click.option("--no-report", is_flag=True, help="Write no report, an
 @options.config
 @options.settings
 def train(
-    kind: str,
     paths: tuple[Path, ...],
     labels: Path | None,
     method: str,
@@ -79,8 +77,7 @@ def train(
         click.echo(f"Wrote {report}.")
 
 
-@click.command()
-@_kind
+@click.command("strike")
 @options.paths
 @_labels
 @click.option("--model", type=options.EXISTING_FILE, help="Default: the one that `replay` would use.")
@@ -93,7 +90,6 @@ def train(
 @options.config
 @options.settings
 def evaluate(
-    kind: str,
     paths: tuple[Path, ...],
     labels: Path | None,
     model: Path | None,

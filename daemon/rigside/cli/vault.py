@@ -1,0 +1,7 @@
+"""Commands for the vault judge."""
+
+import click
+
+sim = click.Command("vault")
+train = click.Command("vault")
+evaluate = click.Command("vault")

@@ -1,0 +1,20 @@
+"""A motion-capture file, once read."""
+
+from dataclasses import dataclass
+
+from rigside.wire.markers import Points, Times
+
+
+@dataclass(frozen=True)
+class Take:
+    format: str
+    """Such as `C3D`, `TRC` or `Motive CSV 1.23`."""
+    units: str
+    """Those of the file: `m`, `cm` or `mm`."""
+    rate_hz: float
+    names: tuple[str, ...]
+    """Each different; `Subject:Marker` where there is a subject."""
+    times_s: Times
+    """Rising. Frames that the file lacks are left out."""
+    positions: Points
+    """[frame, marker, axis], in metres and the file's own axes."""

@@ -1,0 +1,1 @@
+"""Finds strides, and judges a walk."""

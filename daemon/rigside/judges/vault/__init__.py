@@ -1,0 +1,1 @@
+"""Finds and judges pole vaults."""

@@ -1,0 +1,1 @@
+"""People among motion-capture cameras, and the server that streams them."""
