@@ -23,6 +23,8 @@ _VOTE_SHARPNESS = 3.0
 # Rows padded to a multiple of this leave the vectorised loop no slow remainder.
 _LANES = 32
 _DTYPES: dict[Any, type] = {Floats: np.float32, Counts: np.int64, Bytes: np.int8}
+PREDICTORS: dict[str, type["Predictor"]] = {}
+"""Every kind that has been imported, by its name."""
 
 
 @dataclass
@@ -31,6 +33,9 @@ class Predictor:
 
     shapes: ClassVar[dict[str, str]]
     """For each array, a letter per axis. Axes with the same letter have the same length; `f` is features."""
+
+    def __init_subclass__(cls) -> None:
+        PREDICTORS[cls.__name__] = cls
 
     def __post_init__(self) -> None:
         self.lengths: dict[str, int] = {}
@@ -407,9 +412,3 @@ class TanhNetwork(Predictor):
         "output_bias": "c",
     }
     _predict = staticmethod(_tanh_network)
-
-
-PREDICTORS: dict[str, type[Predictor]] = {
-    kind.__name__: kind
-    for kind in (Network, KernelRidge, RidgeValues, RidgeChances, WeightedVotes, TanhNetwork)
-}
