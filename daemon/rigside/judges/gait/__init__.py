@@ -1,1 +1,1 @@
-"""Finds strides, and judges a walk."""
+"""Judges walking: foot strikes, strides, and how far a pass lies from the norm."""

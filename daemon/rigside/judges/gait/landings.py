@@ -1,0 +1,145 @@
+"""Finds each landing of a foot in the latest seconds of a motion."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from rigside.judges.gait.feet import LONGEST_GAP_S, Foot, belt_velocity, follow, level
+from rigside.judges.gait.strikes import NEEDED_S, Swing, Timing, time_strike
+from rigside.judges.mocap.motion import Motion, Role
+
+WINDOW_S = 2.0
+
+_LEGS = (
+    [Role.LEFT_HIP, Role.LEFT_KNEE, Role.LEFT_ANKLE],
+    [Role.RIGHT_HIP, Role.RIGHT_KNEE, Role.RIGHT_ANKLE],
+)
+_SWINGING_M_S = 0.3
+_SHORTEST_SWING_S = 0.08
+_SETTLING_S = 0.25
+_PLACING_S = 0.04
+# Shares of a swing's greatest speed.
+_SLOWED = 0.35
+_SUPPORTING = 0.3
+_UNDER_WAY = 0.25
+
+
+class Landing(NamedTuple):
+    side: int
+    time_s: float
+    swing: Swing
+    belt: complex
+    places: list[complex]
+    """Of the heel, the ankle and the toe; NaN if hidden."""
+    seen_since_s: float
+    """When this foot last came into view."""
+    supported: bool
+    """The other foot was not seen to be off the ground, as it is in a run or a jump."""
+    leg_length_m: float | None
+    flags: frozenset[str]
+
+
+class Watcher:
+    """Is shown overlapping windows, and tells of each landing once."""
+
+    def __init__(self, timing: Timing) -> None:
+        self._timing = timing
+        self._slowed_s = [-math.inf, -math.inf]
+        self._seen_since_s = [-math.inf, -math.inf]
+
+    def landings(self, window: Motion, now_s: float) -> list[Landing]:
+        """With `now_s` infinite, no more frames are awaited."""
+        feet = [follow(window, side) for side in (0, 1)]
+        if (belt := belt_velocity(feet)) is None:
+            return []
+        found = []
+        for side, foot in enumerate(feet):
+            for begin_s, end_s in _sightings(foot):
+                if begin_s > window.times_s[0] + LONGEST_GAP_S:
+                    self._seen_since_s[side] = max(self._seen_since_s[side], begin_s)
+                after_s = max(begin_s, self._slowed_s[side] + _SETTLING_S)
+                for swing in _swings(foot, belt, after_s, end_s):
+                    if swing.slowed_s + NEEDED_S <= now_s:
+                        self._slowed_s[side] = swing.slowed_s
+                        found.append(self._landing(window, feet, side, swing, belt, begin_s))
+        return sorted(filter(None, found), key=lambda landing: landing.time_s)
+
+    def _landing(
+        self, window: Motion, feet: list[Foot], side: int, swing: Swing, belt: complex, begin_s: float
+    ) -> Landing | None:
+        foot, other, speed = feet[side], feet[1 - side], abs(swing.velocity)
+        others = np.abs(level(other.velocities) - belt)
+        if swing.lifted_s - begin_s < _SHORTEST_SWING_S:
+            # Only the swing's end was seen. A foot that has just struck still moves a little.
+            speed = max(speed, others.max(initial=0))
+            if abs(swing.velocity) < _UNDER_WAY * speed:
+                return None
+        elif swing.slowed_s - swing.lifted_s < _SHORTEST_SWING_S:
+            return None
+        if not (strike := time_strike(foot, swing, belt, self._timing)):
+            return None
+        time_s, has_gap = strike
+        meanwhile = np.sort(others[slice(*other.ticks_s.searchsorted((swing.fastest_s, time_s)))])
+        # One tick may hold a glitch.
+        supported = len(meanwhile) < 2 or meanwhile[-2] < _SUPPORTING * speed
+        flags = {"gap": has_gap, "unverified": window.unverified.any()}
+        return Landing(
+            side,
+            time_s,
+            swing,
+            belt,
+            _places(foot, time_s),
+            self._seen_since_s[side],
+            bool(supported),
+            _leg_length(window, side, time_s),
+            frozenset(flag for flag, holds in flags.items() if holds),
+        )
+
+
+def _sightings(foot: Foot) -> Iterator[tuple[float, float]]:
+    """When each unbroken view of the foot begins and ends."""
+    times_s, begin = foot.times_s, 0
+    if len(times_s):
+        for end in [*(times_s[1:] - times_s[:-1] > LONGEST_GAP_S).nonzero()[0].tolist(), len(times_s) - 1]:
+            yield float(times_s[begin]), float(times_s[end])
+            begin = end + 1
+
+
+def _swings(foot: Foot, belt: complex, after_s: float, until_s: float) -> Iterator[Swing]:
+    ticks = slice(*foot.ticks_s.searchsorted((after_s, until_s)))
+    lifted_s = fastest_s = before_s = rested_s = -math.inf
+    fastest, before = 0j, 0.0
+    for time_s, (x, y, _) in zip(foot.ticks_s[ticks].tolist(), foot.velocities[ticks].tolist(), strict=True):
+        speed = abs(velocity := complex(x, y) - belt)
+        if time_s > rested_s and speed > max(abs(fastest), _SWINGING_M_S):
+            lifted_s = lifted_s if fastest else time_s
+            fastest, fastest_s = velocity, time_s
+        elif speed < (slow := _SLOWED * abs(fastest)):
+            slowed_s = time_s - (time_s - before_s) * (slow - speed) / (before - speed)
+            if slowed_s - lifted_s >= _SHORTEST_SWING_S or lifted_s - after_s < _SHORTEST_SWING_S:
+                yield Swing(lifted_s, fastest_s, slowed_s, fastest)
+                rested_s = slowed_s + _SETTLING_S
+            fastest = 0j
+        before, before_s = speed, time_s
+
+
+def _places(foot: Foot, time_s: float) -> list[complex]:
+    near = slice(*foot.times_s.searchsorted((time_s - _PLACING_S, time_s + _PLACING_S)))
+    offsets = level(foot.markers[near] - foot.path[near, None])
+    seen = ~np.isnan(offsets)
+    here = complex(np.interp(time_s, foot.times_s, level(foot.path)))
+    totals, counts = np.where(seen, offsets, 0).sum(axis=0).tolist(), seen.sum(axis=0).tolist()
+    return [here + total / count if count else math.nan for total, count in zip(totals, counts, strict=True)]
+
+
+def _leg_length(window: Motion, side: int, time_s: float) -> float | None:
+    """From the hip to the ankle by way of the knee. The leg is all but straight now, if there is no knee."""
+    near = slice(*window.times_s.searchsorted((time_s - _PLACING_S, time_s + _PLACING_S)))
+    leg = window.points[near, _LEGS[side]]
+    for joints in leg, leg[:, ::2]:
+        lengths = np.sqrt(((joints[:, 1:] - joints[:, :-1]) ** 2).sum(axis=2)).sum(axis=1)
+        if seen := sorted(length for length in lengths.tolist() if length > 0):
+            return float(seen[len(seen) // 2])
+    return None
