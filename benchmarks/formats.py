@@ -13,7 +13,8 @@ import numpy as np
 from rigside.config import DEFAULT_SOURCE, Config, with_keys
 from rigside.core import Core
 from rigside.loadout import Loadout
-from rigside.replay import Overrides, Replay
+from rigside.overrides import Overrides
+from rigside.replay import Replay
 from rigside_sim.target.dialects import BANNER
 from rigside_sim.target.firmware import Target
 

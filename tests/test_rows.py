@@ -19,7 +19,7 @@ from helpers import health, judge, of_kind, real, replayed, rigside, strikes, wi
 from rigside.errors import InputError
 from rigside.findings import findings
 from rigside.inspection import inspect_file
-from rigside.replay import Overrides
+from rigside.overrides import Overrides
 from rigside_sim.link import Link
 from rigside_sim.target.dialects import BANNER, framed
 from rigside_sim.target.firmware import Target

@@ -21,4 +21,11 @@ class SourceTrouble(msgspec.Struct, tag="source", frozen=True):
     """Why it cannot be opened. None once it has been."""
 
 
-Change = NewModel | NewCalibration | SourceTrouble
+class Greeting(msgspec.Struct, tag="greeting", frozen=True):
+    """What a NatNet server has said of itself. A file that begins later in the run needs it said again."""
+
+    source: str
+    messages: list[bytes]
+
+
+Change = NewModel | NewCalibration | SourceTrouble | Greeting

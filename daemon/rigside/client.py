@@ -21,9 +21,21 @@ import zmq
 from rigside import events
 from rigside.config import DEFAULT_ZEROMQ
 from rigside.errors import InputError
-from rigside.events import Contact, Event, Health, Heartbeat, Strike
+from rigside.events import Contact, Event, Gait, Health, Heartbeat, Stride, Strike, Vault
 
-__all__ = ["AsyncSubscriber", "Contact", "Event", "Health", "Heartbeat", "Missed", "Strike", "Subscriber"]
+__all__ = [
+    "AsyncSubscriber",
+    "Contact",
+    "Event",
+    "Gait",
+    "Health",
+    "Heartbeat",
+    "Missed",
+    "Stride",
+    "Strike",
+    "Subscriber",
+    "Vault",
+]
 
 _LARGEST_DATAGRAM = 65_535
 _REMEMBERED_RUNS = 100

@@ -1,13 +1,15 @@
 """The TOML configuration. `docs/configuration.md` describes each key."""
 
+import math
 import os
 import re
 import struct
 import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
-from ipaddress import ip_address
+from ipaddress import IPv4Address, ip_address
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -17,14 +19,18 @@ import platformdirs
 from msgspec import Meta, field
 
 from rigside.errors import InputError
+from rigside.roles import Role
 
 DEFAULT_SOURCE = "udp://127.0.0.1:5555"
+DEFAULT_NATNET = "natnet://127.0.0.1"
 DEFAULT_ZEROMQ = "tcp://127.0.0.1:5556"
 DEFAULT_WEB = "127.0.0.1:8750"
 MOST_SENSORS = 32
 LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 10, 8000
 _LARGEST_FILE = 1_000_000
 _LONGEST_STRUCT = 1024
+_NATNET_PORT = 1510
+_SHORTEST_BAR_M, _LONGEST_BAR_M = 0.3, 20
 
 Column = str | Annotated[int, Meta(ge=1)]
 """A column's name, or its place from 1."""
@@ -51,6 +57,18 @@ def is_loopback(host: str) -> bool:
 
 def is_serial(source: str) -> bool:
     return source.startswith("serial:")
+
+
+def is_natnet(source: str) -> bool:
+    return source.startswith("natnet:")
+
+
+def _check_name(name: str) -> None:
+    """It is also a file name and a part of a topic."""
+    if not (re.fullmatch(r"\w[^/\\]{0,63}", name) and name.isprintable()):
+        raise ValueError(
+            f"`name`: {name!r} must start with a letter or digit, and have no slash and 64 characters at most"
+        )
 
 
 def _check(key: str, parse: Callable[[str], object], address: str) -> None:
@@ -82,6 +100,40 @@ def serial_port(url: str) -> SerialPort:
         return msgspec.convert(options | {"device": unquote(device)}, SerialPort, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(f"{url}: {_plainly(error)}") from None
+
+
+class NatNetServer(Table, frozen=True):
+    host: str
+    port: int
+    """For commands."""
+    # These two are used only if the server does not state its own.
+    data_port: Annotated[int, Meta(ge=0, le=65535)] = 1511
+    group: str = "239.255.42.99"
+
+    def __post_init__(self) -> None:
+        if not IPv4Address(self.group).is_multicast:
+            raise ValueError(f"`group`: {self.group} is not a multicast address")
+
+
+def natnet_server(url: str) -> NatNetServer:
+    address, _, query = url.partition("?")
+    has_port = re.search(r":\d+/?$", address)
+    try:
+        host, port = host_and_port(address if has_port else f"{address.rstrip('/')}:{_NATNET_PORT}", "natnet")
+    except InputError:
+        raise InputError(f"{url!r} is not of the form natnet://HOST or natnet://HOST:COMMAND_PORT") from None
+    try:
+        options = dict(parse_qsl(query, keep_blank_values=True))
+        return msgspec.convert(options | {"host": host, "port": port}, NatNetServer, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{url}: {_plainly(error)}") from None
+
+
+def _check_motive(url: str) -> None:
+    host = natnet_server(url).host
+    with suppress(ValueError):
+        if (address := ip_address(host)).version == 6 or address.is_multicast or address.is_unspecified:
+            raise InputError(f"give the IPv4 address of the machine that runs Motive, not {host}")
 
 
 class Publish(Table, frozen=True):
@@ -128,12 +180,7 @@ class Target(Table, frozen=True, omit_defaults=True):
     zero_counts: Annotated[float, Meta(ge=-1e8, le=1e8)] = 0.0
 
     def __post_init__(self) -> None:
-        # A name is also a file name and a part of a topic.
-        if not (re.fullmatch(r"\w[^/\\]{0,63}", self.name) and self.name.isprintable()):
-            raise ValueError(
-                f"`name`: {self.name!r} must start with a letter or digit, and have no slash and 64"
-                " characters at most"
-            )
+        _check_name(self.name)
         parse = serial_port if is_serial(self.source) else partial(host_and_port, scheme="udp")
         _check("source", parse, self.source)
         if len(self.axis_columns) % 3 or len(self.axis_columns) > 3 * MOST_SENSORS:
@@ -177,6 +224,20 @@ class Mocap(Table, frozen=True, omit_defaults=True):
     age_years: Annotated[float, Meta(gt=0, le=120)] | None = None
     leg_length_m: Annotated[float, Meta(ge=0.2, le=1.4)] | None = None
 
+    def __post_init__(self) -> None:
+        _check_name(self.name)
+        _check("source", _check_motive, self.source)
+        roles = [role.name.lower() for role in Role]
+        if unknown := [key for key in self.markers if key not in roles]:
+            raise ValueError(f"`markers`: unknown key {unknown[0]!r}; the keys are {', '.join(roles)}")
+        if len(set(self.markers.values())) < len(self.markers):
+            raise ValueError("`markers`: one marker is given for two keys")
+        if self.bar and not _SHORTEST_BAR_M <= math.dist(*self.bar) <= _LONGEST_BAR_M:
+            raise ValueError(f"`bar`: its ends must be {_SHORTEST_BAR_M} to {_LONGEST_BAR_M} metres apart")
+
+    def names(self, rig: str) -> bool:
+        return rig == self.name
+
 
 class Config(Table, frozen=True):
     data_dir: str = field(default_factory=lambda: platformdirs.user_state_dir("rigside"))
@@ -184,26 +245,30 @@ class Config(Table, frozen=True):
     record: Record = Record()
     web: Web = Web()
     target: tuple[Target, ...] = (Target("dummy", DEFAULT_SOURCE),)
+    mocap: tuple[Mocap, ...] = ()
 
     def __post_init__(self) -> None:
-        names = Counter(target.name for target in self.target)
+        names = Counter(table.name for table in self.tables)
         places = Counter((target.source, target.id) for target in self.target)
         sources = Counter(target.source for target in self.target)
         open_ended = [target for target in self.target if target.id is None and target.takes_packets]
+        for table in self.tables:
+            others = (other for other in open_ended if other is not table)
+            if names[table.name] > 1 or any(other.names(table.name) for other in others):
+                raise ValueError(f"`name`: more than one table would give a rig the name {table.name!r}")
         for target in self.target:
             if not target.takes_packets and sources[target.source] > 1:
                 raise ValueError(f"`source`: text and structs have no ids, so {target.name} needs its own")
-            others = (other for other in open_ended if other is not target)
-            if names[target.name] > 1 or any(other.names(target.name) for other in others):
-                raise ValueError(
-                    f"`name`: more than one [[target]] would give a rig the name {target.name!r}"
-                )
             if places[target.source, target.id] > 1:
                 raise ValueError(f"`id`: each [[target]] on {target.source} needs an id of its own")
 
     @property
+    def tables(self) -> tuple[Target | Mocap, ...]:
+        return *self.target, *self.mocap
+
+    @property
     def sources(self) -> list[str]:
-        return list(dict.fromkeys(target.source for target in self.target))
+        return list(dict.fromkeys(table.source for table in self.tables))
 
     def table_for_rows(self, source: str) -> Target | None:
         """The table that takes this source's text or structs, if one does."""
@@ -218,7 +283,8 @@ def load(path: Path | None) -> Config:
     if path.stat().st_size > _LARGEST_FILE:
         raise InputError(f"{path}: a configuration may be 1 MB at most")
     try:
-        config = msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), Config)
+        keys = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        config = msgspec.convert({"target": []} | keys if "mocap" in keys else keys, Config)
     except UnicodeDecodeError:
         raise InputError(f"{path}: TOML must be saved as UTF-8") from None
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
@@ -236,15 +302,31 @@ def load(path: Path | None) -> Config:
         )
         for target in config.target
     )
-    return replace(config, data_dir=anchored(config.data_dir), target=targets)
+    mocaps = tuple(replace(table, model=table.model and anchored(table.model)) for table in config.mocap)
+    return replace(config, data_dir=anchored(config.data_dir), target=targets, mocap=mocaps)
 
 
-def with_keys(config: Config, changes: dict[str, Any]) -> Config:
-    """Change these keys in every rig's table."""
-    tables = [msgspec.to_builtins(target) | changes for target in config.target]
+def with_keys(config: Config, changes: dict[str, Any], only: str | None = None) -> Config:
+    """Change each key in every rig's table that has it, or with `only`, in those of that kind.
+
+    A key may follow a rig's name, as in `runway.up`, and `markers.left_hip` changes one marker.
+    """
+    keys = msgspec.to_builtins(config)
+    chosen = [
+        (table, written)
+        for kind in ([only] if only else ["target", "mocap"])
+        for table, written in zip(getattr(config, kind), keys[kind], strict=True)
+    ]
+    for dotted, value in changes.items():
+        named = [each for each in chosen if dotted.startswith(f"{each[0].name}.")]
+        key = dotted.removeprefix(f"{named[0][0].name}.") if named else dotted
+        field, _, part = key.partition(".") if key.startswith("markers.") else (key, "", "")
+        having = [each for each in named or chosen if field in each[0].__struct_fields__]
+        for _, written in having or named or chosen:
+            written[field] = written.get(field, {}) | {part: value} if part else value
     try:
-        return msgspec.convert(msgspec.to_builtins(config) | {"target": tables}, Config)
-    except msgspec.ValidationError as error:
+        return msgspec.convert(keys, Config)
+    except (msgspec.ValidationError, TypeError) as error:
         raise InputError(f"--set: {_plainly(error)}") from None
 
 

@@ -9,13 +9,15 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import NamedTuple
 
-from rigside.config import Target, is_serial
+from rigside.config import Target, is_natnet, is_serial
 from rigside.errors import BadPacket
 from rigside.events import Event, Heartbeat
 from rigside.judges.strike.rig import Seen, TargetRig
 from rigside.loadout import Loadout
 from rigside.review import Review
+from rigside.studio import Studio
 from rigside.wire.intake import Intake
+from rigside.wire.natnet.intake import NatNetIntake
 from rigside.wire.target import Packet
 
 MOST_RIGS_PER_SOURCE = 256
@@ -44,14 +46,23 @@ class Core:
         self.loadout, self.run, self._publish, self._collect = loadout, run, publish, collect
         config = loadout.config
         self._tables = {(target.source, target.id): target for target in config.target}
-        self._rigs: dict[str, dict[int | None, TargetRig]] = {source: {} for source in config.sources}
+        self._rigs: dict[str, dict[int | None, TargetRig]] = {table.source: {} for table in config.target}
         self.intakes = {
             source: Intake(
                 config.table_for_rows(source), partial(self._take, source), serial=is_serial(source)
             )
-            for source in config.sources
+            for source in self._rigs
         }
-        self.review = Review(config, self.intakes, self._emit, listening=listening)
+        self.studios = {
+            source: Studio(source, loadout, self._emit_at, self._utc)
+            for source in filter(is_natnet, config.sources)
+        }
+        self.inlets: dict[str, Intake | NatNetIntake] = {
+            **self.intakes,
+            **{source: studio.intake for source, studio in self.studios.items()},
+        }
+        """Of every source."""
+        self.review = Review(config, self.intakes, self.studios, self._emit, listening=listening)
         self._now_s = 0.0
         self._second: int | None = None
         self.seq = 0
@@ -64,7 +75,7 @@ class Core:
         return [rig for rigs in self._rigs.values() for rig in rigs.values()]
 
     def receive(self, source: str, now_s: float, data: bytes) -> None:
-        self.intakes[source].receive(now_s, data)
+        self.inlets[source].receive(now_s, data)
 
     def read_log(self, table: Target, intake: Intake, to_utc: Callable[[float], datetime | None]) -> None:
         """The frames will be this table's, decoded by that intake. `to_utc` takes the log's own times."""
@@ -78,6 +89,8 @@ class Core:
             intake.tick(now_s)
         for rig in self.rigs:
             rig.tick(now_s)
+        for studio in self.studios.values():
+            studio.tick(now_s)
         if int(now_s) != self._second:
             self._second = int(now_s)
             self.review.look(now_s, self._rigs)
@@ -86,11 +99,13 @@ class Core:
             self.finish()
 
     def finish(self) -> None:
-        """The input has ended: judge the strikes in progress."""
+        """The input has ended: judge what is in progress."""
         for intake in self.intakes.values():
             intake.finish()
         for rig in self.rigs:
             rig.settle()
+        for studio in self.studios.values():
+            studio.finish()
 
     def equip(self, loadout: Loadout) -> None:
         """Go on with other models or calibrations, for the same tables."""
@@ -100,17 +115,18 @@ class Core:
                 rig.equip(loadout.kit(self._table(source, rig.id), rig.name))
 
     def heartbeat(self) -> Heartbeat:
-        rejected = sum((intake.tally.rejected for intake in self.intakes.values()), Counter[str]())
+        rejected = sum((intake.tally.rejected for intake in self.inlets.values()), Counter[str]())
+        links = [*(rig.counts for rig in self.rigs), *(studio.counts for studio in self.studios.values())]
         return Heartbeat(
             run=self.run,
             seq=self.seq,
             at=self._utc(self._now_s),
             rigs=self.review.states,
-            packets=sum(intake.tally.messages for intake in self.intakes.values()),
+            packets=sum(intake.tally.messages for intake in self.inlets.values()),
             rejected=rejected.total(),
             rejected_for=dict(rejected),
-            lost=sum(rig.counts.lost for rig in self.rigs),
-            late=sum(rig.counts.late for rig in self.rigs),
+            lost=sum(link.lost for link in links),
+            late=sum(link.late for link in links),
         )
 
     def _take(self, source: str, packet: Packet, now_s: float) -> None:
@@ -147,6 +163,10 @@ class Core:
         if self.admitted:
             self.admitted(rig, table, self._log.intake if self._log else self.intakes[source])
         return rig
+
+    def _emit_at(self, now_s: float, event: Event) -> None:
+        self._now_s = max(self._now_s, now_s)
+        self._emit(event)
 
     def _emit(self, event: Event) -> None:
         self.seq += 1

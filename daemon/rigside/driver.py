@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Callable
 
-from rigside.changes import Change, NewCalibration, NewModel, SourceTrouble
+from rigside.changes import Change, Greeting, NewCalibration, NewModel, SourceTrouble
 from rigside.core import Core
 from rigside.events import Event, Health, Heartbeat
 from rigside.files.batch import TICK_S, Arrival, Batch
@@ -30,6 +30,7 @@ class Driver:
         """By rig: each is given that rig's events once they have been published."""
         self._arrivals: list[Arrival] = []
         self._seq = 0
+        self._greetings: dict[str, list[bytes]] = {}
         self._heard: set[str] = set()
 
     def start(self, recorder: Recorder | None) -> None:
@@ -39,7 +40,7 @@ class Driver:
 
     def receive(self, source: str, now_s: float, data: bytes) -> None:
         self._arrivals.append(Arrival(source, now_s, data))
-        self.core.intakes[source].receive(now_s, data)
+        self.core.inlets[source].receive(now_s, data)
 
     def use_model(self, rig: str, model: ZoneModel) -> None:
         self._tick(NewModel(rig, model.content))
@@ -72,7 +73,14 @@ class Driver:
         self._schedule()
         # If this process was held up, packets are waiting unread, and the rigs would be taken for stalled.
         if time.monotonic() - due_s < _HELD_UP_S:
-            self._tick()
+            self._tick(self._new_greeting())
+
+    def _new_greeting(self) -> Greeting | None:
+        for source, studio in self.core.studios.items():
+            if (messages := list(studio.intake.session.greeting.values())) != self._greetings.get(source, []):
+                self._greetings[source] = messages
+                return Greeting(source, messages)
+        return None
 
     def _tick(self, change: Change | None = None, last: bool = False) -> None:
         batch = Batch(self._seq, self.core.utc_offset_s, self._arrivals, time.monotonic(), last, change)

@@ -13,6 +13,10 @@ class Unsettled(InputError):
         self.key, self.guess = key, guess
 
 
+class Unjudged(InputError):
+    """Its frames were read, but a rig could not judge them."""
+
+
 class NeedsConsent(InputError):
     """It can be done, but seems a mistake, so the user must insist."""
 

@@ -3,26 +3,35 @@
 import asyncio
 import logging
 import time
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from rigside.config import Config, Target
-from rigside.errors import InputError, Unsettled
-from rigside.events import Event, Health, Strike
-from rigside.files.batch import Arrival, Header, with_ticks
+from rigside.config import Config, Mocap, Target, is_natnet, natnet_server
+from rigside.errors import InputError, Unjudged, Unsettled
+from rigside.events import Event, Health, MarkerJudgment, Strike
+from rigside.files.batch import Arrival, header_for, with_ticks
 from rigside.files.inputs import new_run_id
+from rigside.files.take import Take
 from rigside.judges.strike.detector import Samples
 from rigside.judges.strike.rig import TargetRig
 from rigside.judges.strike.screen import WILD_G
-from rigside.replay import Overrides, Replay
+from rigside.marker_findings import MarkerFindings, OnMarkers, Watch
+from rigside.overrides import Overrides
+from rigside.replay import Replay
 from rigside.review import nothing_heard
 from rigside.sources.listening import listen
+from rigside.studio import Studio
+from rigside.warmup import warm_up_natnet
 from rigside.wire.intake import Intake
+from rigside.wire.natnet.intake import NatNetIntake
+from rigside.wire.natnet.silence import why_no_frames
 from rigside.wire.survey import Plan
 from rigside.wire.target import Packet
 
@@ -64,32 +73,43 @@ class Inspection:
     unsettled: Unsettled | None
     """What had to be guessed in order to read it."""
     from_log: bool
+    mocap: list[MarkerFindings]
 
 
-def inspect_file(path: Path, overrides: Overrides, on_frames: OnFrames | None = None) -> Inspection:
-    return _inspect(lambda replay: replay.play([path]), overrides, on_frames)
+class Printers(NamedTuple):
+    """For each frame."""
+
+    readings: OnFrames | None = None
+    markers: OnMarkers | None = None
 
 
-def inspect_stream(
-    url: str, seconds: float, overrides: Overrides, on_frames: OnFrames | None = None
-) -> Inspection:
+_SILENT = Printers()
+
+
+def inspect_file(path: Path, overrides: Overrides, printers: Printers = _SILENT) -> Inspection:
+    return _inspect(lambda replay: replay.play([path]), overrides, printers)
+
+
+def inspect_stream(url: str, seconds: float, overrides: Overrides, printers: Printers) -> Inspection:
     config = overrides.config or Config()
-    tables = tuple(table for table in config.target if table.source == url) or (_table_for(url),)
-    overrides = replace(overrides, config=msgspec.structs.replace(config, target=tables))
-    overrides.configuration(Header(""))  # a wrong setting should not wait for the listening
+    tables = [table for table in config.tables if table.source == url] or [_table_for(url)]
+    kinds = {"target": (), "mocap": (), "mocap" if is_natnet(url) else "target": tuple(tables)}
+    overrides = replace(overrides, config=msgspec.structs.replace(config, **kinds))
+    header = header_for(new_run_id(), [url])
+    overrides.configuration(header)  # a wrong setting should not wait for the listening
     arrivals = asyncio.run(_listen(url, seconds))
 
     def play(replay: Replay) -> None:
         batches = with_ticks(arrivals, time.time() - time.monotonic())
-        replay.play_batches(Path(url), Header(new_run_id()), batches)
+        replay.play_batches(Path(url), header, batches)
         replay.finish()
 
-    return _inspect(play, overrides, on_frames)
+    return _inspect(play, overrides, printers)
 
 
-def _table_for(url: str) -> Target:
+def _table_for(url: str) -> Target | Mocap:
     try:
-        return Target(Config().target[0].name, url)
+        return Mocap("mocap", url) if is_natnet(url) else Target(Config().target[0].name, url)
     except ValueError as error:
         raise InputError(str(error).removeprefix("`source`: ")) from None
 
@@ -98,56 +118,72 @@ async def _listen(url: str, seconds: float) -> list[Arrival]:
     arrivals: list[Arrival] = []
     troubles: list[str] = []
     streaming, heard_bytes = asyncio.Event(), 0
+    natnet = NatNetIntake(natnet_server(url), lambda *_: streaming.set()) if is_natnet(url) else None
+    if natnet:
+        warm_up_natnet()
 
     def receive(source: str, now_s: float, data: bytes) -> None:
         nonlocal heard_bytes
         heard_bytes += len(data)
         if heard_bytes < _KEPT_READINGS * 10:
             arrivals.append(Arrival(source, now_s, data))
-        if heard_bytes > _BANNER_BYTES:
+        if natnet:
+            natnet.receive(now_s, data)
+            natnet.tick(now_s)
+        elif heard_bytes > _BANNER_BYTES:
             streaming.set()
 
     def report(trouble: str | None) -> None:
-        if trouble and not arrivals:
+        if trouble and not (streaming.is_set() if natnet else arrivals):
             troubles.append(trouble)
             streaming.set()
 
-    async with listen(url, receive, report) as bound:
+    async with listen(url, receive, report, natnet.session if natnet else None) as bound:
         log.info("listening on %s for %g s", bound, seconds)
         with suppress(TimeoutError):
             await asyncio.wait_for(streaming.wait(), max(seconds, _FIRST_DATA_WITHIN_S))
             if troubles:
                 raise InputError(troubles[0])
             await asyncio.sleep(seconds)
+    if natnet and not streaming.is_set():
+        rejected_for = natnet.rejected and natnet.rejected[1]
+        raise InputError(why_no_frames(natnet.session, time.monotonic(), rejected_for))
     if not arrivals:
         raise InputError(nothing_heard(url))
     return arrivals
 
 
-def _inspect(play: Callable[[Replay], None], overrides: Overrides, on_frames: OnFrames | None) -> Inspection:
+def _inspect(play: Callable[[Replay], None], overrides: Overrides, printers: Printers) -> Inspection:
     try:
-        return _Inspector(overrides, None, on_frames).run(play)
+        return _Inspector(overrides, None, printers).run(play)
     except Unsettled as unsettled:
         if unsettled.guess is None:
             raise
         settings: Sequence[str] = [*overrides.settings, f"{unsettled.key}={unsettled.guess}"]
-        return _Inspector(replace(overrides, settings=settings), unsettled, on_frames).run(play)
+        return _Inspector(replace(overrides, settings=settings), unsettled, printers).run(play)
 
 
 class _Inspector:
-    def __init__(self, overrides: Overrides, unsettled: Unsettled | None, on_frames: OnFrames | None) -> None:
-        self._overrides, self._unsettled, self._on_frames = overrides, unsettled, on_frames
+    def __init__(self, overrides: Overrides, unsettled: Unsettled | None, printers: Printers) -> None:
+        self._overrides, self._unsettled, self._printers = overrides, unsettled, printers
         self._heard: dict[str, Heard] = {}
         self._kept_readings = 0
+        self._watches: list[Watch] = []
+        self._judgments: dict[str, Counter[str]] = defaultdict(Counter)
 
     def run(self, play: Callable[[Replay], None]) -> Inspection:
-        play(Replay(self._overrides, self._note, admitted=self._admit))
-        if not self._heard:
+        with suppress(Unjudged):  # the findings say why
+            play(Replay(self._overrides, self._note, admitted=self._admit, opened=self._watch))
+        mocap = [found for watch in self._watches for found in watch.findings(self._judgments)]
+        if not (self._heard or mocap):
             raise InputError("it holds no frames")
         for heard in self._heard.values():
             heard.causes |= heard.rig.report(heard.rig.heard_s).causes
         rigs = list(self._heard.values())
-        return Inspection(rigs, self._unsettled, all(heard.rig.from_log for heard in rigs))
+        return Inspection(rigs, self._unsettled, all(heard.rig.from_log for heard in rigs), mocap)
+
+    def _watch(self, studio: Studio, take: Take | None) -> None:
+        self._watches.append(Watch(studio, take, self._printers.markers))
 
     def _admit(self, rig: TargetRig, table: Target, intake: Intake) -> None:
         heard = self._heard.setdefault(rig.name, Heard(rig, table, intake))
@@ -158,8 +194,8 @@ class _Inspector:
         boot, sensors, _, counts_per_g = packet.stream
         in_g = packet.readings.astype(float) / counts_per_g
         readings = np.where(np.abs(in_g) < WILD_G, in_g, 0).astype(np.float32)
-        if self._on_frames:
-            self._on_frames(heard.rig.name, packet, readings, self._unsettled is None)
+        if self._printers.readings:
+            self._printers.readings(heard.rig.name, packet, readings, self._unsettled is None)
         if heard.kept and heard.kept[0].shape[1] != sensors:
             heard.kept = []
         if self._kept_readings < _KEPT_READINGS or not heard.kept:
@@ -176,6 +212,8 @@ class _Inspector:
         heard.frames += packet.frames
 
     def _note(self, event: Event) -> None:
+        if isinstance(event, MarkerJudgment):
+            self._judgments[event.rig][event.kind] += 1
         if heard := self._heard.get(event.rig or ""):
             heard.strikes += isinstance(event, Strike)
             if isinstance(event, Health) and event.state == "degraded" and event.cause:

@@ -1,17 +1,23 @@
 """All that a judgment depends on besides the packets: the configuration, models and calibrations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Self, TypeVar
 
-from rigside.config import Config, Target
+from rigside.config import Config, Mocap, Target
 from rigside.errors import InputError
+from rigside.judges.mocap.judge import MarkerModel
+from rigside.judges.mocap.kinds import JUDGES
+from rigside.judges.mocap.rig import Models
 from rigside.judges.strike import calibration
 from rigside.judges.strike.calibration import Calibration
 from rigside.judges.strike.kit import Kit
 from rigside.judges.strike.model import ZoneModel, shipped_model
 from rigside.pickled import PickledModel
+from rigside_models import modelfile
 from rigside_models.modelfile import LARGEST_BYTES
 
 SHIPPED_KEY = "(shipped)"  # no rig can have this name
@@ -28,16 +34,22 @@ class Loadout:
     config: Config
     models: dict[str, ZoneModel]
     calibrations: dict[str, Calibration] = field(default_factory=dict)
+    marker_models: dict[str, MarkerModel] = field(default_factory=dict)
 
     @classmethod
     def load(cls, config: Config, *, taught: bool = True) -> Self:
         """Read the files that the tables name and, with `taught`, those kept for their rigs."""
-        return cls(config, load_models(config, taught), load_calibrations(config, taught))
+        models, marker_models = load_models(config, taught), load_marker_models(config, taught)
+        return cls(config, models, load_calibrations(config, taught), marker_models)
 
     def changed_to(self, config: Config) -> Self:
         """The same files for the same rigs, whatever the changed tables now call them."""
+        names = {old.name: new.name for old, new in zip(self.config.mocap, config.mocap, strict=True)}
         return type(self)(
-            config, self._renamed(self.models, config), self._renamed(self.calibrations, config)
+            config,
+            self._renamed(self.models, config),
+            self._renamed(self.calibrations, config),
+            {names.get(key, key): model for key, model in self.marker_models.items()},
         )
 
     def with_model(self, rig: str, model: ZoneModel) -> Self:
@@ -52,6 +64,13 @@ class Loadout:
             self.calibrations.get(table.name) if table.calibration else None
         )
         return Kit(own or self.models.get(SHIPPED_KEY), own is not None, fitted, table.onset_check)
+
+    def marker_models_for(self, table: Mocap) -> Models:
+        own = self.marker_models.get(table.name)
+        return {
+            kind: (own, False) if own and kind == own.KIND else (self.marker_models[shipped_key(kind)], True)
+            for kind in _kinds(table)
+        }
 
     def _renamed(self, parts: dict[str, Part], config: Config) -> dict[str, Part]:
         renamed = {key: part for key, part in parts.items() if key == SHIPPED_KEY}
@@ -71,11 +90,28 @@ def kept_path(config: Config, key: str, rig: str) -> Path:
 
 
 def load_models(config: Config, taught: bool) -> dict[str, ZoneModel]:
-    return {SHIPPED_KEY: shipped_model()} | _read_all(config, "model", read_model, taught)
+    own = _read_all(config, config.target, "model", read_model, taught)
+    return {SHIPPED_KEY: shipped_model()} | own if config.target else {}
+
+
+def load_marker_models(config: Config, taught: bool) -> dict[str, MarkerModel]:
+    own = _read_all(config, config.mocap, "model", lambda path, _: read_marker_model(path), taught)
+    for table in config.mocap:
+        if table.name in own and (kind := own[table.name].KIND) not in _kinds(table):
+            raise InputError(f"`model`: {table.name} judges {table.judge}, but its model judges {kind}")
+    return shipped_marker_models(config) | own
+
+
+def shipped_key(kind: str) -> str:
+    return f"(shipped {kind})"
+
+
+def shipped_marker_models(config: Config) -> dict[str, MarkerModel]:
+    return {shipped_key(kind): _shipped(kind) for table in config.mocap for kind in _kinds(table)}
 
 
 def load_calibrations(config: Config, taught: bool) -> dict[str, Calibration]:
-    return _read_all(config, "calibration", lambda path, _: read_calibration(path), taught)
+    return _read_all(config, config.target, "calibration", lambda path, _: read_calibration(path), taught)
 
 
 def read_model(path: Path, trust_pickle: bool = False) -> ZoneModel:
@@ -93,6 +129,19 @@ def parse_model(content: bytes, origin: str, trust_pickle: bool) -> ZoneModel:
     return PickledModel(content, origin)
 
 
+def read_marker_model(path: Path, kind: str | None = None) -> MarkerModel:
+    return parse_marker_model(_content(path, "model", LARGEST_BYTES), str(path), kind)
+
+
+def parse_marker_model(content: bytes, origin: str, kind: str | None = None) -> MarkerModel:
+    """With no `kind`, of whichever it is."""
+    with suppress(ValueError):
+        kind = kind or modelfile.loads(content)[0].kind
+    if kind and kind not in JUDGES:
+        raise InputError(f"{origin} is not a usable model: it judges {kind}, not motion capture")
+    return JUDGES[kind or next(iter(JUDGES))].MODEL(content, origin)  # which says why it cannot be read
+
+
 def read_calibration(path: Path) -> Calibration:
     return calibration.loads(_content(path, "calibration", calibration.LARGEST_BYTES), str(path))
 
@@ -104,13 +153,28 @@ def _content(path: Path, key: str, largest_bytes: int) -> bytes:
         return file.read(largest_bytes + 1)
 
 
-def _read_all(config: Config, key: str, read: Callable[[Path, bool], Part], taught: bool) -> dict[str, Part]:
+def _kinds(table: Mocap) -> list[str]:
+    return [table.judge] if table.judge else list(JUDGES)
+
+
+@cache
+def _shipped(kind: str) -> MarkerModel:
+    return JUDGES[kind].MODEL.shipped()
+
+
+def _read_all(
+    config: Config,
+    tables: Sequence[Target | Mocap],
+    key: str,
+    read: Callable[[Path, bool], Part],
+    taught: bool,
+) -> dict[str, Part]:
     pattern = kept_path(config, key, "*")
     kept = sorted(pattern.parent.glob(pattern.name)) if taught else []
     files: dict[str, tuple[Path, bool]] = {}
-    for table in config.target:
+    for table in tables:
         if named := getattr(table, key):
-            files[table.name] = Path(named), table.trust_pickle
+            files[table.name] = Path(named), isinstance(table, Target) and table.trust_pickle
         else:
             files |= {path.stem: (path, False) for path in kept if table.names(path.stem)}
     parts = {file: read(*file) for file in set(files.values())}

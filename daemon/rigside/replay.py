@@ -1,70 +1,32 @@
 """Judges files through the same core as the daemon."""
 
 import logging
+import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, lru_cache, partial
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from pathlib import Path
 
-from rigside.changes import SourceTrouble
-from rigside.config import Config, Target, host_and_port, is_serial, parse_settings, with_keys
+from rigside.changes import NewCalibration, NewModel, SourceTrouble
+from rigside.config import DEFAULT_NATNET, host_and_port, is_natnet, is_serial, natnet_server
 from rigside.core import Admitted, Core
-from rigside.errors import InputError
+from rigside.errors import InputError, Unjudged
 from rigside.events import Event
-from rigside.files.batch import Batch, Header
-from rigside.files.inputs import find_files, new_run_id, open_input
+from rigside.files.batch import Batch, Header, header_for
+from rigside.files.inputs import find_files, holds_markers, new_run_id, open_input
 from rigside.files.log import Log
-from rigside.judges.strike.model import ZoneModel
+from rigside.files.take import Take
 from rigside.judges.strike.rig import Seen
-from rigside.loadout import Loadout, load_calibrations, load_models, parse_model
+from rigside.overrides import Overrides as Overrides
+from rigside.studio import Studio
 from rigside.wire.intake import Intake
+from rigside.wire.natnet.intake import NatNetIntake
 from rigside.wire.target import Packet
 
 log = logging.getLogger(__name__)
-# A rig keeps the very same model while another's changes, as it did live.
-_recorded_model = lru_cache(16)(parse_model)
 
-
-@dataclass(frozen=True)
-class Overrides:
-    """What to judge with in place of a recording's own configuration, models and calibrations."""
-
-    config: Config | None = None
-    settings: Sequence[str] = ()
-    model: ZoneModel | None = None
-
-    def configuration(self, header: Header) -> Config:
-        return with_keys(self.config or _distrusted(header), parse_settings(self.settings))
-
-    def loadout(self, path: Path, header: Header) -> Loadout:
-        config, changed = self.configuration(header), parse_settings(self.settings)
-        afresh, taught = self.config is not None or not header.config, self.config is not None
-        models: dict[str, ZoneModel] = {}
-        if not (afresh or self.model or "model" in changed):
-            trusted = changed.get("trust_pickle") is True
-            models = {
-                name: _recorded_model(content, f"{name} in {path}", trusted)
-                for name, content in header.models.items()
-            }
-        loadout = Loadout(config, {})
-        if not afresh:
-            loadout = Loadout(_distrusted(header), models, header.calibrations).changed_to(config)
-        if afresh or "calibration" in changed:
-            loadout = replace(loadout, calibrations=load_calibrations(config, taught))
-        if self.model:
-            models = {table.name: self.model for table in config.target}
-            return replace(loadout, config=with_keys(config, {"model": "(given)"}), models=models)
-        return loadout if models else replace(loadout, models=load_models(config, taught))
-
-    def table_for_log(self, path: Path) -> Target:
-        """The only table that could take it, or the one whose name begins the file's."""
-        tables = self.configuration(Header("")).target
-        named = [table for table in tables if path.name.casefold().startswith(table.name.casefold())]
-        if len(tables) > 1 and not named:
-            names = ", ".join(table.name for table in tables)
-            raise InputError(f"{path} could be of any rig; begin its name with one of {names}")
-        return max(named or tables, key=lambda table: len(table.name))
+Opened = Callable[[Studio, Take | None], None]
+"""Is told of each source of motion capture before its first frame, and of the marker file if it is one."""
 
 
 class Replay:
@@ -76,11 +38,14 @@ class Replay:
         publish: Callable[[Event], None],
         collect: Callable[[Seen], None] | None = None,
         admitted: Admitted | None = None,
+        opened: Opened | None = None,
     ) -> None:
         self._overrides, self._publish, self._collect, self._admitted = overrides, publish, collect, admitted
+        self._opened = opened
         self._core: Core | None = None
         self._messages, self._rejected, self._judged = 0, Counter[str](), False
         self._trouble: InputError | None = None
+        self._contradiction: Unjudged | None = None
         self.path, self.header = Path(), Header("", part=-1)
         """Of the file being played."""
 
@@ -89,6 +54,13 @@ class Replay:
         troubles = []
         for path in find_files(paths):
             try:
+                if holds_markers(path):
+                    from rigside.files.takes import read_take
+
+                    self.play_take(path, read_take(path))
+                    if progress:
+                        progress(path.stat().st_size)
+                    continue
                 with open_input(path, self._overrides.table_for_log, progress) as (header, batches):
                     self.play_batches(path, header, batches)
             except InputError as trouble:
@@ -97,23 +69,38 @@ class Replay:
             raise troubles[0]
         self.finish()
 
+    def play_take(self, path: Path, take: Take) -> None:
+        self._end_run()
+        self.path, self.header = path, header_for(new_run_id(), [DEFAULT_NATNET])
+        loadout = self._overrides.for_take(path).loadout(path, self.header)
+        core = Core(loadout, self.header.run, self._publish, listening=False)
+        core.utc_offset_s = time.time()
+        [studio] = core.studios.values()
+        if self._opened:
+            self._opened(studio, take)
+        studio.read(take.frames())
+        studio.finish()
+        if fault := studio.rigs[0].fault():
+            raise Unjudged(f"{path}: {fault}")
+
     def play_batches(self, path: Path, header: Header, batches: Iterable[Batch]) -> None:
         if (header.run, header.part - 1) != (self.header.run, self.header.part):
             self._end_run()
         self.path, self.header = path, header
         for batch in batches:
-            core = self._core or self._start(batch.seq, batches if isinstance(batches, Log) else None)
+            core = self._core or self._start(batch, batches if isinstance(batches, Log) else None)
             core.utc_offset_s = batch.utc_offset_s
             intake = self._intake
             for arrival in batch.arrivals:
                 if type(data := arrival.data) is bytes:
-                    intake(arrival.source).receive(arrival.time_s, data)
-                elif isinstance(data, Packet):
-                    intake(arrival.source).receive_decoded(arrival.time_s, data)
+                    if inlet := intake(arrival.source):
+                        inlet.receive(arrival.time_s, data)
+                elif isinstance(data, Packet) and isinstance(inlet := intake(arrival.source), Intake):
+                    inlet.receive_decoded(arrival.time_s, data)
             core.tick(batch.tick_s, batch.last)
             if isinstance(batch.change, SourceTrouble):
                 core.review.troubles[batch.change.source] = batch.change.cause
-            elif batch.change:
+            elif isinstance(batch.change, NewModel | NewCalibration):
                 self.header = self.header.after(batch.change)
                 core.equip(self._overrides.loadout(path, self.header))
 
@@ -123,21 +110,31 @@ class Replay:
         reasons = ", ".join(f"{reason} ({count})" for reason, count in self._rejected.most_common())
         if self._messages and self._rejected and not self._judged:
             raise self._trouble or InputError(f"every packet was rejected: {reasons}")
+        if self._contradiction:
+            raise self._contradiction
         if self._rejected:
             skipped = self._rejected.total()
             log.warning("%d of %d packets or lines were rejected: %s", skipped, self._messages, reasons)
 
-    def _start(self, seq: int, from_log: Log | None) -> Core:
+    def _start(self, first: Batch, from_log: Log | None) -> Core:
         loadout = self._overrides.loadout(self.path, self.header)
         # Judgments made in another way must not pass for the live ones.
         run = self.header.run if self._overrides == Overrides() else new_run_id()
         listening = self.header.config is not None
         self._core = core = Core(loadout, run, self._publish, self._collect, listening=listening)
-        core.seq, core.admitted = seq, self._admitted
+        core.seq, core.admitted = first.seq, self._admitted
         core.review.troubles.update(self.header.troubles)
         if from_log:
             core.read_log(from_log.table, from_log.intake, from_log.to_utc)
-        self._intake = cache(partial(_intake_for, core))
+        self._intake = cache(partial(_intake_for, core, self.header))
+        if self._opened:
+            for studio in core.studios.values():
+                self._opened(studio, None)
+        began_s = first.arrivals[0].time_s if first.arrivals else first.tick_s
+        for source, messages in self.header.greetings.items():
+            if intake := self._intake(source):
+                for message in messages:
+                    intake.receive(began_s, message)
         return core
 
     def _end_run(self) -> None:
@@ -146,20 +143,30 @@ class Replay:
             heartbeat = core.heartbeat()
             self._messages += heartbeat.packets
             self._rejected.update(heartbeat.rejected_for)
-            self._judged |= bool(core.rigs)
+            self._judged |= bool(core.rigs) or any(studio.frames for studio in core.studios.values())
+            for studio in core.studios.values():
+                self._review(studio)
             for rows in filter(None, (intake.rows for intake in core.intakes.values())):
                 if rows.trouble and rows.trouble.key != "format":
                     self._trouble = rows.trouble
 
+    def _review(self, studio: Studio) -> None:
+        """A stream's markers may be nobody's, as they were live. But a setting that it belies is wrong."""
+        for rig in studio.rigs:
+            if rig.fault_of_axes() and (self._overrides.config or self._overrides.settings):
+                self._contradiction = Unjudged(f"{self.path}: {rig.fault_of_axes()}")
+            elif (fault := studio.fault_of(rig)) and not self._opened:
+                log.warning("%s: %s", rig.table.name, fault)
 
-def _distrusted(header: Header) -> Config:
-    """Anyone can make a recording, so what its configuration trusts counts for nothing."""
-    return with_keys(header.config or Config(), {"trust_pickle": False})
 
-
-def _intake_for(core: Core, recorded: str) -> Intake:
+def _intake_for(core: Core, header: Header, recorded: str) -> Intake | NatNetIntake | None:
     """Of the configured source that stands for a recorded one."""
+    if is_natnet(recorded):
+        return _server_for(core, header, recorded)
     sources = list(core.intakes)
+    if not sources:
+        log.warning("passing over what came to %s, which began long after the rest", recorded)
+        return None
     place = _place(recorded)
     matches = [recorded] if recorded in sources else [each for each in sources if _place(each) == place]
     if len(matches or sources) != 1:
@@ -167,6 +174,19 @@ def _intake_for(core: Core, recorded: str) -> Intake:
     intake = core.intakes[(matches or sources)[0]]
     intake.expect(serial=is_serial(recorded))
     return intake
+
+
+def _server_for(core: Core, header: Header, recorded: str) -> NatNetIntake | None:
+    """The same server or, if there is just one in the file and one in the configuration, that."""
+    sources, host = list(core.studios), natnet_server(recorded).host
+    in_file = {table.source for table in (header.config or header.assumed).mocap}
+    matches = (
+        [recorded] if recorded in sources else [each for each in sources if natnet_server(each).host == host]
+    )
+    if len(matches or sources) == 1 and (matches or in_file == {recorded}):
+        return core.studios[(matches or sources)[0]].intake
+    log.warning("passing over the frames from %s, which is no [[mocap]] table's `source`", recorded)
+    return None
 
 
 def _place(source: str) -> str:

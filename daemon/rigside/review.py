@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping
 
 from rigside.config import Config, Target, host_and_port, is_loopback, is_serial
 from rigside.events import Event, Health, RigState
-from rigside.judges.strike.health import Report
+from rigside.judges.report import Report
 from rigside.judges.strike.rig import TargetRig
+from rigside.studio import Studio
 from rigside.wire.intake import Intake
 
 _FIRST_PACKET_WITHIN_S = 3.0
@@ -15,9 +16,16 @@ _WELL = Report("ok", {})
 
 class Review:
     def __init__(
-        self, config: Config, intakes: dict[str, Intake], emit: Callable[[Event], None], *, listening: bool
+        self,
+        config: Config,
+        intakes: dict[str, Intake],
+        studios: dict[str, Studio],
+        emit: Callable[[Event], None],
+        *,
+        listening: bool,
     ) -> None:
         self._config, self._intakes, self._emit, self._listening = config, intakes, emit, listening
+        self._studios = studios
         self._started_s: float | None = None
         self._astray: dict[str, int] = {}
         self.reports: dict[str, Report] = {}
@@ -43,6 +51,11 @@ class Review:
                 reports[table.name] = Report(
                     "silent", {None: self._why_unheard(table, bool(rigs[table.source]))}
                 )
+        for source, studio in self._studios.items():
+            is_due = studio.frames or (self._listening and now_s - self._started_s >= _FIRST_PACKET_WITHIN_S)
+            for name, report in studio.reports(now_s, self.troubles.get(source)).items():
+                self.states[name] = report.state
+                reports |= {name: report} if is_due else {}
         for name, report in reports.items():
             if report != (before := self.reports.get(name, _WELL)):
                 self.reports[name] = report

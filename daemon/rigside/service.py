@@ -37,7 +37,7 @@ class Addresses:
 async def serve(config: Config) -> AsyncIterator[Addresses]:
     """Judge, publish and record for as long as the context lasts."""
     loadout, run = Loadout.load(config), new_run_id()
-    warm_up(loadout.models.values())
+    warm_up(loadout)
     # Keeps the collector from walking the libraries' objects in the middle of a strike.
     gc.freeze()
     async with AsyncExitStack() as stack:
@@ -45,8 +45,11 @@ async def serve(config: Config) -> AsyncIterator[Addresses]:
         stack.callback(publisher.close)
         driver = Driver(loadout, run, publisher)
         stack.callback(driver.stop)
+        sessions = {source: studio.intake.session for source, studio in driver.core.studios.items()}
         sources = [
-            await stack.enter_async_context(listen(source, driver.receive, partial(driver.report, source)))
+            await stack.enter_async_context(
+                listen(source, driver.receive, partial(driver.report, source), sessions.get(source))
+            )
             for source in config.sources
         ]
         web = await stack.enter_async_context(serve_api(driver))

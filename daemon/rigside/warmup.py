@@ -1,4 +1,4 @@
-"""Runs a made-up strike through each model, so that the first real one waits for no compiler."""
+"""Runs made-up input through each judge, so that the first real one waits for no compiler."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -6,19 +6,37 @@ from datetime import UTC, datetime
 import numpy as np
 
 from rigside import events
+from rigside.config import DEFAULT_NATNET, natnet_server
 from rigside.judges.strike import mounts, onset_check
 from rigside.judges.strike.judge import StrikeJudge
 from rigside.judges.strike.kit import Kit
 from rigside.judges.strike.model import ZoneModel
+from rigside.loadout import Loadout
+from rigside.wire.natnet import messages
+from rigside.wire.natnet.intake import NatNetIntake
 from rigside.wire.target import Packet
 
+_EMPTY_FRAME_BYTES = 122  # in NatNet 4.1
 _REPEATS = 10  # Python specialises a function after eight calls
 
 
-def warm_up(models: Iterable[ZoneModel]) -> None:
+def warm_up(loadout: Loadout) -> None:
+    if loadout.config.target:
+        warm_up_strikes(set(loadout.models.values()))
+    if loadout.config.mocap:
+        warm_up_natnet()
+
+
+def warm_up_natnet() -> None:
+    intake = NatNetIntake(natnet_server(DEFAULT_NATNET), lambda *_: None)
+    intake.receive(0.0, messages.message(messages.FRAME, bytes(_EMPTY_FRAME_BYTES)))
+    intake.finish()
+
+
+def warm_up_strikes(models: Iterable[ZoneModel]) -> None:
     mounts.warm_up()
     onset_check.network()
-    for model in set(models):
+    for model in models:
         frames = np.zeros((200, model.details.sensors, 3), "<i2")
         frames[..., 2] = 1000
         frames[100:104, 0, 0] = 8000

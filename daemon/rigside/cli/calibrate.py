@@ -93,6 +93,8 @@ def _from_file(path: Path, config: Path | None, settings: tuple[str, ...]) -> "t
     from rigside.training.still import StillPoses
 
     inspection = inspect_file(path, options.overrides(config, settings))
+    if not inspection.rigs:
+        raise InputError(f"{path} holds motion capture, and no accelerometer")
     if len(inspection.rigs) > 1:
         raise InputError(f"{path} holds several rigs; choose one with --set id=N")
     [heard], untimed = inspection.rigs, inspection.unsettled and inspection.unsettled.key == "rate_hz"

@@ -1,10 +1,11 @@
 """`rigside inspect`. Its report is all comments but for the tables, so the whole of it is a configuration."""
 
 import json
+import math
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,6 +15,8 @@ from rigside.errors import InputError
 if TYPE_CHECKING:
     from rigside.findings import Findings, SensorFindings
     from rigside.judges.strike.detector import Samples
+    from rigside.marker_findings import MarkerFindings
+    from rigside.wire.markers import MarkerFrame
     from rigside.wire.target import Packet
 
 _TUNED_FROM_HZ = 200
@@ -31,28 +34,28 @@ _TUNED_FROM_HZ = 200
 def inspect(
     where: str, seconds: float, frames: bool, as_json: bool, config: Path | None, settings: tuple[str, ...]
 ) -> None:
-    """Say what a file or a stream holds, check its sensors, and print a table that reads it.
+    """Say what a file or a stream holds, check its sensors or markers, and print a table that reads it.
 
-    URL is udp://HOST:PORT to listen on, or serial:///dev/ttyACM0?baud=115200.
+    URL is udp://HOST:PORT to listen on, serial:///dev/ttyACM0?baud=115200, or natnet://HOST of Motive.
     """
     import msgspec
 
     from rigside.findings import findings
-    from rigside.inspection import inspect_file, inspect_stream
+    from rigside.inspection import Printers, inspect_file, inspect_stream
 
-    overrides, on_frames = options.overrides(config, settings), _print_frames if frames else None
+    overrides = options.overrides(config, settings)
+    printers = Printers(_print_frames, _print_markers) if frames else Printers()
     if "://" in where:
-        inspection = inspect_stream(where, seconds, overrides, on_frames)
+        inspection = inspect_stream(where, seconds, overrides, printers)
     elif Path(where).is_char_device():
         raise InputError(f"for a serial port, give serial://{where}?baud=115200 with the board's baud rate")
     else:
-        inspection = inspect_file(Path(where), overrides, on_frames)
+        inspection = inspect_file(Path(where), overrides, printers)
     if as_json and not frames:
-        click.echo(msgspec.json.encode(findings(inspection)))
+        click.echo(msgspec.json.encode([*findings(inspection), *inspection.mocap]))
     elif not frames:
-        click.echo(
-            "\n\n".join("\n".join(_report(each, inspection.from_log)) for each in findings(inspection))
-        )
+        reports = [_report(each, inspection.from_log) for each in findings(inspection)]
+        click.echo("\n\n".join(map("\n".join, [*reports, *map(_marker_report, inspection.mocap)])))
 
 
 def _print_frames(rig: str, packet: "Packet", readings: "Samples", timed: bool) -> None:
@@ -71,6 +74,61 @@ def _print_frames(rig: str, packet: "Packet", readings: "Samples", timed: bool) 
     click.echo(msgspec.json.Encoder().encode_lines(lines), nl=False)
 
 
+def _print_markers(frame: "MarkerFrame", strays: dict[str, list[float]]) -> None:
+    import msgspec
+
+    points = dict(zip(frame.names, frame.positions.tolist(), strict=True)) | strays
+    markers = {
+        name: None if math.isnan(point[0]) else [round(value, 7) for value in point]
+        for name, point in points.items()
+    }
+    flags = ["unverified"] if frame.unverified else []
+    click.echo(msgspec.json.encode({"time_s": round(frame.time_s, 7), "markers": markers, "flags": flags}))
+
+
+def _marker_report(found: "MarkerFindings") -> Iterator[str]:
+    yield from _comment(f"{found.format}; lengths in {found.units}", "layout   ")
+    yield from _comment(f"{found.rate_hz:g} Hz" if found.rate_hz else "unknown", "rate     ")
+    yield from _comment(found.up or "unknown, as nobody walks or runs in it", "up       ")
+    judgments = "".join(f"; {kind}: {count}" for kind, count in found.judgments.items())
+    yield from _comment(f"{found.frames}{judgments}", "frames   ")
+    if found.messages is not None:
+        yield from _comment(f"{found.lost_frames} frames", "loss     ")
+        yield from _comment(_skipped(found.rejected, found.messages, "packets"), "skipped  ")
+    if found.unverified_frames:
+        doubt = "have no labelled markers to show which positions were measured; switch them on in Motive"
+        yield from _comment(f"{found.unverified_frames} frames {doubt}", "doubt    ")
+    if found.fault:
+        yield from _comment(found.fault, "fault    ")
+    yield "#"
+    yield "#  seen  used as      marker"
+    for name, share in found.markers.items():
+        yield from _comment(name, f"{share:5.0%}  {found.roles.get(name, ''):<13}")
+    yield from _table("mocap", found.table, "Motive's address" if found.messages is None else None)
+
+
+def _table(kind: str, keys: dict[str, Any], source_advice: str | None) -> Iterator[str]:
+    yield ""
+    yield f"[[{kind}]]"
+    for key, value in keys.items():
+        remark = f"  # change this to {source_advice}" if key == "source" and source_advice else ""
+        for dotted, part in _dotted(key, value):
+            yield f"{dotted} = {json.dumps(part, ensure_ascii=False)}{remark}"
+
+
+def _dotted(key: str, value: Any) -> list[tuple[str, Any]]:
+    return (
+        [(f"{key}.{name}", part) for name, part in value.items()]
+        if isinstance(value, dict)
+        else [(key, value)]
+    )
+
+
+def _skipped(rejected: dict[str, int], messages: int, what: str) -> str:
+    reasons = "".join(f"; {reason}: {count}" for reason, count in rejected.items())
+    return f"{sum(rejected.values())} of {messages} {what}{reasons}"
+
+
 def _report(found: "Findings", from_log: bool) -> Iterator[str]:
     for title, text in _facts(found):
         yield from _comment(text, f"{title:<9}")
@@ -78,11 +136,7 @@ def _report(found: "Findings", from_log: bool) -> Iterator[str]:
     yield "# sensor  gravity      noise   greatest  clipped  state"
     for sensor in found.sensors:
         yield from _comment(sensor.fault or "ok", _figures(sensor))
-    yield ""
-    yield "[[target]]"
-    for key, value in found.table.items():
-        remark = "  # change this to where the board is heard" if key == "source" and from_log else ""
-        yield f"{key} = {json.dumps(value, ensure_ascii=False)}{remark}"
+    yield from _table("target", found.table, "where the board is heard" if from_log else None)
     for key, why in found.unsettled.items():
         yield from _comment(why, f"Still to set, {key}: ")
 
@@ -108,8 +162,7 @@ def _facts(found: "Findings") -> Iterator[tuple[str, str]]:
             "loss",
             f"{found.lost_frames} frames ({found.lost_frames / (found.frames + found.lost_frames):.1%})",
         )
-    reasons = "".join(f"; {reason}: {count}" for reason, count in found.rejected.items())
-    yield "skipped", f"{sum(found.rejected.values())} of {found.messages} packets or lines{reasons}"
+    yield "skipped", _skipped(found.rejected, found.messages, "packets or lines")
     if found.fault:
         yield "fault", found.fault
 

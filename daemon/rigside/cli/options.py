@@ -11,7 +11,7 @@ import click
 from rigside.errors import InputError
 
 if TYPE_CHECKING:
-    from rigside.replay import Overrides
+    from rigside.overrides import Overrides
 
 
 class Number(click.FloatRange):
@@ -54,12 +54,16 @@ def spare_other_files(outputs: dict[str, tuple[Path | None, str]]) -> None:
             raise InputError(f"{option}: {path} exists, and is not a {suffix} file")
 
 
-def overrides(config_path: Path | None, settings: Sequence[str], model: Path | None = None) -> "Overrides":
+def overrides(
+    config_path: Path | None, settings: Sequence[str], model: Path | None = None, kind: str | None = None
+) -> "Overrides":
     from rigside.config import load
     from rigside.files.batch import Header
-    from rigside.loadout import read_model
-    from rigside.replay import Overrides
+    from rigside.loadout import read_marker_model, read_model
+    from rigside.overrides import Overrides
 
-    chosen = Overrides(load(config_path) if config_path else None, settings)
-    trusted = all(table.trust_pickle for table in chosen.configuration(Header("")).target) if model else False
-    return replace(chosen, model=read_model(model, trusted)) if model else chosen
+    chosen = Overrides(load(config_path) if config_path else None, settings, kind=kind)
+    if model and kind == "strike":
+        trusted = all(table.trust_pickle for table in chosen.configuration(Header("")).target)
+        return replace(chosen, model=read_model(model, trusted))
+    return replace(chosen, model=read_marker_model(model, kind)) if model else chosen

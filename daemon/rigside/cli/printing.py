@@ -1,7 +1,7 @@
 """Events as lines on the terminal."""
 
 from rigside import events
-from rigside.events import Event, Health, Heartbeat, Strike, ZoneJudgment
+from rigside.events import Event, Gait, Health, Heartbeat, MarkerJudgment, Stride, Strike, Vault, ZoneJudgment
 
 
 def line(event: Event, as_json: bool = False) -> str:
@@ -16,14 +16,51 @@ def _details(event: Event) -> str:
         case ZoneJudgment():
             confidence = "" if event.confidence is None else f"{event.confidence:.0%}"
             zone = f"{event.zone} {event.zone_name or '':<12} {confidence:>4}" if event.zone else "no zone"
-            flags = f"[{' '.join(event.flags)}]" if event.flags else ""
-            return f"boot {event.boot:<5} {event.time_s:9.3f} s  {zone}  {_strength(event):<22} {flags}"
+            when = f"boot {event.boot:<5} {event.time_s:9.3f} s"
+            return f"{when}  {zone}  {_strength(event):<22} {_flags(event.flags)}"
+        case MarkerJudgment():
+            parts = [*_measures(event), _flags(event.flags)]
+            advice = event.advice[:1] if isinstance(event, Vault) else []
+            return f"{event.subject or '':<10} {event.time_s:9.3f} s  " + "  ".join(
+                filter(None, parts + advice)
+            )
         case Health():
             return f"{event.state}: {event.cause}" if event.cause else event.state
         case Heartbeat():
             rigs = ", ".join(f"{name} {state}" for name, state in event.rigs.items())
             return f"{rigs}; {event.packets} packets, {event.rejected} rejected, {event.lost} lost"
     return ""
+
+
+def _flags(flags: list[str]) -> str:
+    return f"[{' '.join(flags)}]" if flags else ""
+
+
+def _known(form: str, value: object) -> str:
+    return "" if value is None else form.format(value)
+
+
+def _measures(event: MarkerJudgment) -> list[str]:
+    match event:
+        case Vault():
+            return [
+                event.observed or event.verdict or "no verdict",
+                _known("take-off {:.1f} m/s", event.takeoff_speed_m_s),
+                _known("at {:.0f}°", event.takeoff_angle_deg),
+                _known("peak {:.2f} m", event.peak_height_m),
+                _known("clearance {:+.2f} m", event.clearance_m),
+            ]
+        case Stride():
+            return [f"{event.side:<5}", _known("{:.2f} m", event.length_m), f"in {event.duration_s:.2f} s"]
+        case Gait():
+            return [
+                f"{event.strides} stride{'s' * (event.strides != 1)}",
+                _known("of {:.2f} m", event.stride_length_m),
+                f"{event.cadence_steps_min:.0f} steps/min",
+                _known("{:.2f} m/s", event.speed_m_s),
+                event.verdict or "",
+            ]
+    return []
 
 
 def _strength(event: ZoneJudgment) -> str:

@@ -13,7 +13,7 @@ from rigside.cli import options
 from rigside.errors import InputError
 
 if TYPE_CHECKING:
-    from rigside.replay import Overrides
+    from rigside.overrides import Overrides
     from rigside.training.examples import Examples
     from rigside.training.scoring import Scores
 
@@ -54,7 +54,7 @@ def train(
     from rigside_models.saving import save
 
     options.spare_other_files({"--out": (out, ".npz"), "--report": (report, ".html")})
-    examples = _examples(paths, labels, options.overrides(config, settings))
+    examples = _examples(paths, labels, options.overrides(config, settings, kind="strike"))
     click.echo(_matching(examples))
     click.echo(f"Fitting method {method}", err=True)
     trained = fitting.train(examples, out.stem, method)
@@ -106,7 +106,7 @@ def evaluate(
     if protocol and (model or report):
         raise click.UsageError("--protocol fits its own classifiers, so it takes no --model or --report")
     options.spare_other_files({"--report": (report, ".html")})
-    examples = _examples(paths, labels, options.overrides(config, settings, model))
+    examples = _examples(paths, labels, options.overrides(config, settings, model, "strike"))
     if protocol:
         _compare_as_the_paper(examples, as_json)
         return
@@ -153,7 +153,7 @@ def features(
 
     if out.exists():
         raise InputError(f"{out} exists already; choose another name or delete it")
-    examples = _examples(paths, labels, options.overrides(config, settings))
+    examples = _examples(paths, labels, options.overrides(config, settings, kind="strike"))
     click.echo(_matching(examples))
     click.echo(f"Wrote {out}, with {write_features(out, examples, method)} features for each.")
 

@@ -14,7 +14,7 @@ from rigside.judges.strike.model import ZoneModel
 from rigside.judges.strike.rig import TargetRig
 from rigside.loadout import kept_path
 from rigside.names import plain_name
-from rigside.warmup import warm_up
+from rigside.warmup import warm_up_strikes
 from rigside_models.saving import save
 
 _LEAST_ACCURACY = 0.6
@@ -92,7 +92,7 @@ def table_of(driver: Driver, rig: TargetRig) -> Target:
 
 def _loaded(content: bytes) -> ZoneModel:
     model = ZoneModel(content, "the file")
-    warm_up([model])
+    warm_up_strikes([model])
     return model
 
 

@@ -1,12 +1,12 @@
 """The core's inputs, as recordings and captures give them: the datagrams between one tick and the next."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import msgspec
 
-from rigside.changes import Change, NewCalibration, NewModel
-from rigside.config import Config
+from rigside.changes import Change, Greeting, NewCalibration, NewModel
+from rigside.config import Config, Mocap, is_natnet
 from rigside.judges.strike.calibration import Calibration
 from rigside.loadout import Loadout
 from rigside.wire.target import Packet
@@ -44,10 +44,13 @@ class Header:
     models: dict[str, bytes] = field(default_factory=dict)
     calibrations: dict[str, Calibration] = field(default_factory=dict)
     troubles: dict[str, str | None] = field(default_factory=dict)
+    greetings: dict[str, list[bytes]] = field(default_factory=dict)
+    assumed: Config = field(default_factory=Config)
+    """For a file that holds no configuration: one that suits it."""
 
     @classmethod
     def of(cls, run: str, loadout: Loadout) -> "Header":
-        models = {name: model.content for name, model in loadout.models.items()}
+        models = {name: model.content for name, model in (loadout.models | loadout.marker_models).items()}
         return cls(run, config=loadout.config, models=models, calibrations=loadout.calibrations)
 
     def after(self, change: Change) -> "Header":
@@ -56,7 +59,17 @@ class Header:
             return replace(self, models=self.models | {change.rig: change.content})
         if isinstance(change, NewCalibration):
             return replace(self, calibrations=self.calibrations | {change.rig: change.calibration})
+        if isinstance(change, Greeting):
+            return replace(self, greetings=self.greetings | {change.source: change.messages})
         return replace(self, troubles=self.troubles | {change.source: change.cause})
+
+
+def header_for(run: str, sources: Sequence[str]) -> Header:
+    """Of a file that has none, with a table for each NatNet server among its sources and one for the rest."""
+    servers = [source for source in dict.fromkeys(sources) if is_natnet(source)]
+    names = ["mocap"] if len(servers) == 1 else [f"mocap-{number + 1}" for number in range(len(servers))]
+    targets = Config().target if not servers or len(set(sources)) > len(servers) else ()
+    return Header(run, assumed=Config(target=targets, mocap=tuple(map(Mocap, names, servers))))
 
 
 def with_ticks(arrivals: Iterable[Arrival], utc_offset_s: float = 0.0) -> Iterator[Batch]:

@@ -1,21 +1,26 @@
-"""Target packets out of pcap and pcapng captures."""
+"""Target packets and NatNet out of pcap and pcapng captures."""
 
 import struct
 from collections import Counter
 from collections.abc import Callable, Iterator
+from ipaddress import IPv4Address
+from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import dpkt
 
 from rigside.errors import InputError
 from rigside.files.batch import Arrival
 from rigside.wire.lines import parse
+from rigside.wire.natnet import messages
 from rigside.wire.target import MAGIC
 
 _MOST_UNFINISHED = 256
 _FEWEST_OF_A_STREAM = 50
 _YEAR_9000_S = 2.2e11
+_LEAST_NATNET_BYTES = {messages.SERVER_INFO: 264, messages.DEFINITIONS: 12, messages.FRAME: 40}
+_NATNET_REQUEST = messages.message(messages.REQUEST)[:2]
 
 
 def _bare_ip(frame: bytes) -> Any:
@@ -32,33 +37,56 @@ _TO_IP: dict[int, Callable[[bytes], Any]] = {
 }
 
 
-def read_capture(path: Path, file: BinaryIO) -> Iterator[Arrival]:
-    """Every datagram to a port, from the first one there that starts like a target packet.
+class _Datagram(NamedTuple):
+    time_s: float
+    sender: tuple[bytes, int]
+    receiver: tuple[bytes, int]
+    data: bytes
 
-    If none does, those to the port that has the most lines of numbers.
+
+def read_capture(path: Path, file: BinaryIO) -> Iterator[Arrival]:
+    """What NatNet servers sent, and every datagram to a port from the first there that is like a target's.
+
+    If there is neither, those to the port that has the most lines of numbers.
     """
     traffic: Counter[int] = Counter()
-    yield from _arrivals(path, file, ports := set[int](), traffic)
-    if not ports:
+    arrivals = _arrivals(path, file, set(), traffic)
+    if not (first := next(arrivals, None)):
         if not traffic or max(traffic.values()) < _FEWEST_OF_A_STREAM:
-            raise InputError(f"{path} holds no target packets, and no stream of readings as text")
+            raise InputError(f"{path} holds no target packets, no NatNet and no stream of readings as text")
         file.seek(0)
-        yield from _arrivals(path, file, {traffic.most_common(1)[0][0]}, traffic)
+        arrivals = _arrivals(path, file, {traffic.most_common(1)[0][0]}, traffic)
+    yield from chain([first] if first else [], arrivals)
 
 
 def _arrivals(path: Path, file: BinaryIO, ports: set[int], traffic: Counter[int]) -> Iterator[Arrival]:
-    latest_s = 0.0
-    for time_s, udp in _datagrams(path, file):
-        port, data = int.from_bytes(udp[2:4]), udp[8:]
-        traffic[port] += not ports and data.isascii() and parse(data.partition(b"\n")[0]) is not None
+    latest_s, servers = 0.0, set[tuple[bytes, int]]()
+    for time_s, sender, receiver, data in _datagrams(path, file):
+        port = receiver[1]
         if data.startswith(MAGIC):
             ports.add(port)
         if port in ports:
-            latest_s = max(latest_s, time_s)
-            yield Arrival(f"udp://0.0.0.0:{port}", latest_s, data)
+            source = f"udp://0.0.0.0:{port}"
+        elif sender in servers or (len(sender[0]) == 4 and _is_from_natnet_server(data)):
+            servers.add(sender)
+            source = f"natnet://{IPv4Address(sender[0]) if any(sender[0]) else '127.0.0.1'}"
+        elif receiver in servers and data[:2] == _NATNET_REQUEST:
+            source = f"natnet://{IPv4Address(receiver[0])}"
+        else:
+            traffic[port] += not ports and data.isascii() and parse(data.partition(b"\n")[0]) is not None
+            continue
+        latest_s = max(latest_s, time_s)
+        yield Arrival(source, latest_s, data)
 
 
-def _datagrams(path: Path, file: BinaryIO) -> Iterator[tuple[float, bytes]]:
+def _is_from_natnet_server(data: bytes) -> bool:
+    """It has no mark of its own, so this goes by the length that it states."""
+    kind, length = int.from_bytes(data[:2], "little"), int.from_bytes(data[2:4], "little")
+    least = _LEAST_NATNET_BYTES.get(kind)
+    return least is not None and length >= least and len(data) - messages.HEADER_BYTES - length in {0, 1}
+
+
+def _datagrams(path: Path, file: BinaryIO) -> Iterator[_Datagram]:
     try:
         reader = dpkt.pcap.UniversalReader(file)
     except (ValueError, dpkt.Error, struct.error):
@@ -70,33 +98,35 @@ def _datagrams(path: Path, file: BinaryIO) -> Iterator[tuple[float, bytes]]:
         for time_s, frame in reader:
             if not 0 <= time_s < _YEAR_9000_S:
                 raise ValueError("no such time")
-            if udp := _udp(to_ip, frame, fragments):
-                yield float(time_s), udp
+            if (ip := _ip(to_ip, frame)) is not None and (udp := fragments.whole(ip)):
+                sender, receiver = (ip.src, int.from_bytes(udp[:2])), (ip.dst, int.from_bytes(udp[2:4]))
+                yield _Datagram(float(time_s), sender, receiver, udp[8:])
     except dpkt.NeedData:
         return  # the capture was cut in mid-packet
     except (ValueError, dpkt.Error, struct.error, MemoryError):
         raise InputError(f"{path} is damaged near byte {file.tell()}") from None
 
 
-def _udp(to_ip: Callable[[bytes], Any], frame: bytes, fragments: "_Fragments") -> bytes | None:
+def _ip(to_ip: Callable[[bytes], Any], frame: bytes) -> Any:
+    """If it carries UDP."""
     try:
         ip = to_ip(frame)
     except Exception:  # dpkt raises all sorts on traffic that is none of ours
         return None
     if not isinstance(ip, dpkt.ip.IP | dpkt.ip6.IP6) or getattr(ip, "p", None) != dpkt.ip.IP_PROTO_UDP:
         return None
-    if isinstance(ip, dpkt.ip.IP) and (ip.mf or ip.offset):
-        return fragments.add(ip)
-    return bytes(ip.data)
+    return ip
 
 
 class _Fragments:
-    """Joins IPv4 fragments. Ethernet splits any packet of more than 26 nine-sensor frames."""
+    """Joins IPv4 fragments. Ethernet splits a skeleton's frame, or more than 26 frames of nine sensors."""
 
     def __init__(self) -> None:
         self._unfinished: dict[tuple[bytes, bytes, int], dict[int, tuple[bytes, bool]]] = {}
 
-    def add(self, ip: Any) -> bytes | None:
+    def whole(self, ip: Any) -> bytes | None:
+        if not (isinstance(ip, dpkt.ip.IP) and (ip.mf or ip.offset)):
+            return bytes(ip.data)
         key = ip.src, ip.dst, ip.id
         pieces = self._unfinished.setdefault(key, {})
         pieces[ip.offset * 8] = bytes(ip.data), bool(ip.mf)

@@ -1,4 +1,4 @@
-"""Opens recordings, captures and logs alike, singly or by the folder."""
+"""Finds and opens recordings, captures and logs alike, singly or by the folder."""
 
 import io
 import logging
@@ -6,12 +6,13 @@ import os
 import secrets
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from rigside.config import Target
 from rigside.errors import InputError
-from rigside.files.batch import Batch, Header, with_ticks
+from rigside.files.batch import Batch, Header, header_for, with_ticks
 from rigside.files.log import Log
 from rigside.files.recording import MAGIC, RecordingReader
 from rigside.names import naturally
@@ -19,6 +20,7 @@ from rigside.names import naturally
 _SUFFIXES = {".mcap", ".pcap", ".pcapng"}
 _LOG_SUFFIXES = {".txt", ".csv", ".tsv", ".log", ".jsonl", ".ndjson"}
 _READ_BYTES = 65_536
+_TELLING_ARRIVALS = 10_000
 _NOTES = ".labels.csv", ".keep.txt"
 _CAPTURE_MAGICS = {"0a0d0d0a", "a1b2c3d4", "d4c3b2a1", "a1b23c4d", "4d3cb2a1", "a1b2cd34", "34cdb2a1"}
 log = logging.getLogger(__name__)
@@ -32,6 +34,15 @@ def labels_beside(recording: Path) -> Path:
     return recording.with_suffix(".labels.csv")
 
 
+def holds_markers(path: Path) -> bool:
+    from rigside.files.takes import is_take
+
+    if not path.is_file():  # a pipe can be read only once
+        return False
+    with path.open("rb") as file:
+        return is_take(path, file.read(_READ_BYTES))
+
+
 def find_files(paths: Iterable[Path]) -> list[Path]:
     """The files named, and those under the folders named in the order of their names, each once."""
     found: list[Path] = []
@@ -41,14 +52,14 @@ def find_files(paths: Iterable[Path]) -> list[Path]:
         elif inside := _inputs_under(path):
             found += sorted(inside, key=lambda each: naturally(str(each)))
         else:
-            raise InputError(f"{path} holds no .mcap, .pcap or .pcapng file, and no log")
+            raise InputError(f"{path} holds no .mcap, .pcap or .pcapng file, no marker file and no log")
     return list({path.resolve(): path for path in found}.values())
 
 
 def _inputs_under(folder: Path) -> list[Path]:
     """Text beside recordings is labels or notes, unless it has labels of its own."""
     files = [each for each in folder.rglob("*") if each.is_file() and not each.name.lower().endswith(_NOTES)]
-    recordings = [each for each in files if each.suffix.lower() in _SUFFIXES]
+    recordings = [each for each in files if each.suffix.lower() in _SUFFIXES or holds_markers(each)]
     stems = {each.with_suffix("") for each in recordings}
     logs = [
         each for each in files if each.suffix.lower() in _LOG_SUFFIXES and each.with_suffix("") not in stems
@@ -96,4 +107,7 @@ def open_input(
         else:
             from rigside.files.capture import read_capture  # dpkt is slow to import
 
-            yield Header(new_run_id()), with_ticks(read_capture(path, file))
+            arrivals = read_capture(path, file)
+            first = list(islice(arrivals, _TELLING_ARRIVALS))
+            sources = [arrival.source for arrival in first]
+            yield header_for(new_run_id(), sources), with_ticks(chain(first, arrivals))

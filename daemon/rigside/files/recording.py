@@ -18,12 +18,13 @@ from rigside.errors import InputError
 from rigside.files.batch import Batch, Header
 from rigside.judges.strike.calibration import Calibration
 
-FORMAT = 2
-_READABLE = "1", "2"  # 2 only added to 1
+FORMAT = 3
+_READABLE = "1", "2", "3"  # each only added to the one before
 MAGIC = MCAP0_MAGIC
 _LARGEST_RECORD = 256_000_000
 _ZSTD_FIELD, _ZSTD_FIELD_AT = b"\x04\x00\x00\x00zstd", 37  # in a chunk record
 _CONFIG, _CALIBRATIONS, _TROUBLES, _MODELS = "config.json", "calibrations.json", "troubles.json", "models/"
+_GREETINGS = "greetings.json"
 _DAMAGE = (McapError, ValueError, struct.error, zstandard.ZstdError, msgspec.MsgspecError, OverflowError)
 
 encode_batch = msgspec.msgpack.Encoder().encode
@@ -38,6 +39,7 @@ class RecordingWriter:
             (_CONFIG, header.config),
             (_CALIBRATIONS, header.calibrations),
             (_TROUBLES, header.troubles),
+            (_GREETINGS, header.greetings),
         ):
             if part:
                 self._writer.add_attachment(0, 0, name, "application/json", msgspec.json.encode(part))
@@ -154,6 +156,7 @@ class RecordingReader:
                 models,
                 msgspec.json.decode(attachments.get(_CALIBRATIONS, b"{}"), type=dict[str, Calibration]),
                 msgspec.json.decode(attachments.get(_TROUBLES, b"{}"), type=dict[str, str | None]),
+                msgspec.json.decode(attachments.get(_GREETINGS, b"{}"), type=dict[str, list[bytes]]),
             )
         except (KeyError, *_DAMAGE) as error:
             raise InputError(f"{self._path} has a damaged header ({error})") from None

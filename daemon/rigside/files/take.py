@@ -1,8 +1,9 @@
 """A motion-capture file, once read."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from rigside.wire.markers import Points, Times
+from rigside.wire.markers import MarkerFrame, Points, Times
 
 
 @dataclass(frozen=True)
@@ -18,3 +19,7 @@ class Take:
     """Rising. Frames that the file lacks are left out."""
     positions: Points
     """[frame, marker, axis], in metres and the file's own axes."""
+
+    def frames(self) -> Iterator[MarkerFrame]:
+        for time_s, positions in zip(self.times_s.tolist(), self.positions, strict=True):
+            yield MarkerFrame(time_s, self.names, positions)

@@ -3,16 +3,24 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing
+from functools import partial
 
 from rigside.config import is_serial
-from rigside.sources import Receive, serial, udp
+from rigside.sources import Receive, natnet, serial, udp
+from rigside.wire.natnet.session import Session
 
 
 @asynccontextmanager
-async def listen(source: str, receive: Receive, report: Callable[[str | None], None]) -> AsyncIterator[str]:
-    """Gives the URL as bound. A serial port may be missing for a while, and `report` is told why."""
-    if is_serial(source):
-        following = asyncio.create_task(serial.follow(source, receive, report))
+async def listen(
+    source: str, receive: Receive, report: Callable[[str | None], None], session: Session | None = None
+) -> AsyncIterator[str]:
+    """Gives the URL as bound. A port or a server may be missing for a while, and `report` is told why.
+
+    A NatNet server needs the `session` that `receive` keeps up to date.
+    """
+    if session or is_serial(source):
+        follow = partial(natnet.follow, session=session) if session else serial.follow
+        following = asyncio.create_task(follow(source, receive, report))
         try:
             yield source
         finally:

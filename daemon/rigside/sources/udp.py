@@ -13,12 +13,16 @@ from rigside.sources import Inlet, Receive
 _BUFFER_BYTES = 8_000_000
 
 
+def roomy(udp: socket.socket) -> socket.socket:
+    udp.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _BUFFER_BYTES)
+    return udp
+
+
 def bind(url: str) -> socket.socket:
     try:
         udp, address = udp_socket(*host_and_port(url, "udp"))
         try:
-            udp.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _BUFFER_BYTES)
-            udp.bind(address)
+            roomy(udp).bind(address)
         except OSError:
             udp.close()
             raise

@@ -12,7 +12,7 @@ from rigside.coaching import notebook
 from rigside.coaching.lesson import FEWEST_PER_ZONE, Lesson, Outcome, Shortfall, Taught
 from rigside.errors import InputError
 from rigside.judges.strike.model import ZoneModel
-from rigside.replay import Overrides
+from rigside.overrides import Overrides
 from rigside.training import fitting, report
 from rigside.training.examples import Examples, from_files
 from rigside.training.wiring import wiring_notice

@@ -1,38 +1,15 @@
 """One person's markers over time, as a judge is given them."""
 
-from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rigside.roles import Role as Role
 from rigside.wire.markers import Points, Times
 
 _SAME_TIME_S = 1e-4
 _SLOPE_S = 0.021
-
-
-class Role(IntEnum):
-    """What a marker marks. In lower case, these are the keys of `markers` in a rig's table."""
-
-    LEFT_HIP = 0
-    """The front of the pelvis (ASIS), or failing that the side of the hip."""
-    RIGHT_HIP = 1
-    LEFT_KNEE = 2
-    RIGHT_KNEE = 3
-    LEFT_ANKLE = 4
-    RIGHT_ANKLE = 5
-    LEFT_HEEL = 6
-    RIGHT_HEEL = 7
-    LEFT_TOE = 8
-    RIGHT_TOE = 9
-    LEFT_BACK = 10
-    """The back of the pelvis (PSIS)."""
-    RIGHT_BACK = 11
-    SACRUM = 12
-    BAR_LEFT = 13
-    """One end of a vault's crossbar; which one does not matter."""
-    BAR_RIGHT = 14
 
 
 class Motion(NamedTuple):

@@ -2,22 +2,14 @@
 
 from collections import deque
 from dataclasses import replace
-from typing import NamedTuple
 
-from rigside.events import RigState
+from rigside.judges.report import SILENT_AFTER_S, Report
 from rigside.judges.strike.judge import StrikeJudge
 from rigside.wire.sequence import LinkCounts, Sequencer
 
-SILENT_AFTER_S = 2.0
 _REMEMBERED_S = 5
 _RIVAL_PACKETS = 20
 _HEAVY_LOSS = 0.25
-
-
-class Report(NamedTuple):
-    state: RigState
-    causes: dict[int | None, str]
-    """By sensor, from 1. None is the rig as a whole."""
 
 
 class HealthWatch:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from rigside.errors import BadPacket
 from rigside.events import Event, Strike
+from rigside.judges.report import Report
 from rigside.judges.strike.features import Window
-from rigside.judges.strike.health import HealthWatch, Report
+from rigside.judges.strike.health import HealthWatch
 from rigside.judges.strike.judge import StrikeJudge
 from rigside.judges.strike.kit import Kit
 from rigside.judges.strike.model import ZoneModel

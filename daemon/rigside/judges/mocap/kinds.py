@@ -1,0 +1,8 @@
+"""The judges of motion capture, by the value of `judge`."""
+
+from typing import Any
+
+from rigside.judges.gait.judge import GaitJudge
+from rigside.judges.mocap.judge import MarkerJudge
+
+JUDGES: dict[str, type[MarkerJudge[Any]]] = {"gait": GaitJudge}

@@ -1,0 +1,118 @@
+"""What to judge a file with, in place of the configuration, models and calibrations that it holds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from rigside.config import Config, Mocap, Target, parse_settings, with_keys
+from rigside.errors import InputError
+from rigside.files.batch import Header
+from rigside.judges.mocap.judge import MarkerModel
+from rigside.judges.mocap.kinds import JUDGES
+from rigside.judges.strike.model import ZoneModel
+from rigside.loadout import (
+    Loadout,
+    load_calibrations,
+    load_marker_models,
+    load_models,
+    parse_marker_model,
+    parse_model,
+    shipped_key,
+    shipped_marker_models,
+)
+
+# A rig keeps the very same model while another's changes, as it did live.
+_recorded_model = lru_cache(16)(parse_model)
+_recorded_marker_model = lru_cache(16)(parse_marker_model)
+Table = TypeVar("Table", Target, Mocap)
+
+
+@dataclass(frozen=True)
+class Overrides:
+    config: Config | None = None
+    settings: Sequence[str] = ()
+    model: ZoneModel | MarkerModel | None = None
+    kind: str | None = None
+    """The one judge that matters. The settings and the model are for its tables."""
+
+    def configuration(self, header: Header) -> Config:
+        """Where the given one has no table for a kind of rig that the file holds, the file's stand in."""
+        own = _distrusted(header)
+        config = self.config or own
+        config = msgspec.structs.replace(
+            config, target=config.target or own.target, mocap=config.mocap or own.mocap
+        )
+        if self.kind in JUDGES:
+            wanted = [table for table in config.mocap if table.judge in {None, self.kind}] or config.mocap
+            config = with_keys(config, {f"{table.name}.judge": self.kind for table in wanted})
+        only = self.kind and ("mocap" if self.kind in JUDGES else "target")
+        return with_keys(config, parse_settings(self.settings), only)
+
+    def loadout(self, path: Path, header: Header) -> Loadout:
+        config, settings = self.configuration(header), parse_settings(self.settings)
+        changed = {key.rpartition(".")[2] for key in settings}
+        afresh, taught = self.config is not None or not header.config, self.config is not None
+        loadout = Loadout(config, {})
+        if not afresh:
+            is_replaced = "model" in changed or isinstance(self.model, ZoneModel)
+            stored = {} if is_replaced else header.models
+            loadout = _recorded(path, replace(header, models=stored), settings.get("trust_pickle") is True)
+            loadout = loadout.changed_to(config)
+        if afresh or "calibration" in changed:
+            loadout = replace(loadout, calibrations=load_calibrations(config, taught))
+        return self._with_marker_models(self._with_zone_models(loadout, taught), taught)
+
+    def table_for_log(self, path: Path) -> Target:
+        return _table_for(path, self.configuration(Header("")).target)
+
+    def for_take(self, path: Path) -> "Overrides":
+        """With only the table that is to judge this marker file."""
+        if not (self.config and self.config.mocap):
+            return replace(self, config=None)
+        suited = [table for table in self.config.mocap if not self.kind or table.judge in {None, self.kind}]
+        table = _table_for(path, suited or self.config.mocap)
+        return replace(self, config=msgspec.structs.replace(self.config, target=(), mocap=(table,)))
+
+    def _with_zone_models(self, loadout: Loadout, taught: bool) -> Loadout:
+        config = loadout.config
+        if isinstance(self.model, ZoneModel):
+            models = {table.name: self.model for table in config.target}
+            return replace(loadout, config=with_keys(config, {"model": "(given)"}, "target"), models=models)
+        return replace(loadout, models=loadout.models or load_models(config, taught))
+
+    def _with_marker_models(self, loadout: Loadout, taught: bool) -> Loadout:
+        config, models = loadout.config, loadout.marker_models
+        if isinstance(self.model, MarkerModel):
+            models = models | {table.name: self.model for table in config.mocap}
+        models = models or load_marker_models(config, taught)
+        return replace(loadout, marker_models=shipped_marker_models(config) | models)
+
+
+def _recorded(path: Path, header: Header, trusted: bool) -> Loadout:
+    config = _distrusted(header)
+    loadout = Loadout(config, {}, header.calibrations)
+    of_markers = {*map(shipped_key, JUDGES), *(table.name for table in config.mocap)}
+    for name, content in header.models.items():
+        if name in of_markers:
+            loadout.marker_models[name] = _recorded_marker_model(content, f"{name} in {path}")
+        else:
+            loadout.models[name] = _recorded_model(content, f"{name} in {path}", trusted)
+    return loadout
+
+
+def _distrusted(header: Header) -> Config:
+    """Anyone can make a recording, so what its configuration trusts counts for nothing."""
+    return with_keys(header.config or header.assumed, {"trust_pickle": False}, "target")
+
+
+def _table_for(path: Path, tables: Sequence[Table]) -> Table:
+    """The only table that could take it, or the one whose name begins the file's."""
+    named = [table for table in tables if path.name.casefold().startswith(table.name.casefold())]
+    if len(tables) > 1 and not named:
+        names = ", ".join(table.name for table in tables)
+        raise InputError(f"{path} could be of any rig; begin its name with one of {names}")
+    return max(named or tables, key=lambda table: len(table.name))

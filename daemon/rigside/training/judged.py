@@ -1,0 +1,51 @@
+"""The judgments that files or a simulated scene of motion capture give, by the same rig as live."""
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rigside.config import DEFAULT_NATNET, Config, Mocap, with_keys
+from rigside.events import Event, MarkerJudgment
+from rigside.files.take import Take
+from rigside.judges.mocap.judge import MarkerModel
+from rigside.overrides import Overrides
+from rigside.replay import Replay
+from rigside_sim.mocap.scene import Scene
+
+
+class Judged(NamedTuple):
+    event: MarkerJudgment
+    file: Path
+    simulated: bool
+
+
+def of_files(
+    files: Iterable[Path], overrides: Overrides, progress: Callable[[int], None] | None = None
+) -> list[Judged]:
+    """`progress` takes bytes read."""
+    found: list[Judged] = []
+
+    def keep(event: Event) -> None:
+        if isinstance(event, MarkerJudgment):
+            found.append(Judged(event, replay.path, replay.header.simulated))
+
+    replay = Replay(overrides, keep)
+    replay.play(files, progress)
+    return found
+
+
+def of_scene(scene: Scene, kind: str, model: MarkerModel | None = None, **keys: Any) -> list[MarkerJudgment]:
+    """`keys` are those of a `[[mocap]]` table."""
+    # With no folder of data, no model that a user has taught can stand in for the shipped one.
+    config = Config(os.devnull, target=(), mocap=(Mocap(kind, DEFAULT_NATNET),))
+    table = with_keys(config, {"up": scene.up} | keys)
+    times_s = np.arange(len(scene.positions)) / scene.rate_hz
+    found: list[Any] = []
+    replay = Replay(Overrides(table, model=model, kind=kind), found.append)
+    replay.play_take(
+        Path("the scene"), Take("scene", "m", scene.rate_hz, scene.names, times_s, scene.positions)
+    )
+    return found

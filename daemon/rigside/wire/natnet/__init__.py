@@ -1,0 +1,1 @@
+"""NatNet, in which OptiTrack's Motive streams markers."""
