@@ -1,16 +1,14 @@
 """Commands that stand in for a rig."""
 
-import csv
 import logging
 import re
-import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from rigside.cli import options
+from rigside.cli import options, staging
 from rigside.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,7 +17,7 @@ if TYPE_CHECKING:
     from rigside_sim.target.firmware import Target
 
 _SHARE = options.Number(0, 1)
-_speed = click.option("--speed", type=options.Number(0.01), default=1.0, help="Times real speed.")
+_LABEL_COLUMNS = "time_s", "zone", "force_n", "direction_deg", "rig", "boot", "origin"
 log = logging.getLogger(__name__)
 
 
@@ -33,9 +31,9 @@ def sim() -> None:
 @click.option(
     "--out", type=options.NEW_FILE, help="Write an .mcap recording or a log instead, with labels beside it."
 )
-@click.option("--labels", type=options.NEW_FILE, help="Write the labels here.")
+@staging.labels
 @click.option("--seconds", type=options.SECONDS, default=60, help="How long the session lasts.")
-@_speed
+@staging.speed
 @click.option("--seed", type=click.IntRange(0), default=0, help="Which dummy.")
 @click.option("--session", type=click.IntRange(0), default=0, help="Which blows, on that dummy.")
 @click.option("--rigs", type=click.IntRange(1, 1000), default=1, help="Dummies, with the next seeds and ids.")
@@ -89,28 +87,21 @@ def target(
 ) -> None:
     """A nine-sensor punch dummy being hit."""
     from rigside.config import DEFAULT_SOURCE, is_serial
-    from rigside.files.inputs import labels_beside
     from rigside_sim.sender import together
 
-    if to and out:
-        raise click.UsageError("give --to or --out; `rigside sim play` sends a recording")
+    staging.live_or_written(to, out)
     ours = how["dialect"] == "packet"
     if out and out.suffix != ".mcap" and ours:
         raise InputError(f"--out: a recording's name ends in .mcap, unlike {out}; a log needs --format")
     if rigs > 1 and not ours:
         raise click.UsageError("text and structs have no rig ids, so --format takes one rig")
     targets = [_target(index, how) for index in range(rigs)]
-    labels = labels or (labels_beside(out) if out else None)
-    for path in filter(None, (out, labels)):
-        if path.exists():
-            raise InputError(f"{path} exists already; choose another name or delete it")
-        path.parent.mkdir(parents=True, exist_ok=True)
-    if labels:
-        log.info("wrote %d labels to %s", _write_labels(labels, targets), labels)
+    staging.prepare(out, labels, _LABEL_COLUMNS, _labels(targets))
     datagrams = together(each.datagrams() for each in targets)
-    if out:
-        (_record if out.suffix == ".mcap" else _save_log)(out, datagrams)
-        log.info("wrote %s", out)
+    if out and out.suffix == ".mcap":
+        staging.record(out, DEFAULT_SOURCE, datagrams)
+    elif out:
+        _save_log(out, datagrams)
     else:
         _send(_framed(datagrams) if ours and is_serial(to or "") else datagrams, to or DEFAULT_SOURCE, speed)
 
@@ -120,7 +111,7 @@ def target(
 @click.option(
     "--to", metavar="URL", required=True, help="Such as udp://127.0.0.1:5555. Nothing goes elsewhere."
 )
-@_speed
+@staging.speed
 def play(path: Path, to: str, speed: float) -> None:
     """Send the packets of a recording or capture again."""
     from rigside.files.resending import recorded
@@ -164,8 +155,8 @@ def _fault(text: str) -> "Fault":
     return Fault(kind, int(sensor), *map(float, times_s))
 
 
-def _write_labels(path: Path, targets: "list[Target]") -> int:
-    rows = [
+def _labels(targets: "list[Target]") -> Iterator[tuple[object, ...]]:
+    return (
         (
             f"{each.time_s:.4f}",
             each.zone,
@@ -177,27 +168,13 @@ def _write_labels(path: Path, targets: "list[Target]") -> int:
         )
         for target in targets
         for each in target.truth()
-    ]
-    with path.open("w", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows(
-            [("time_s", "zone", "force_n", "direction_deg", "rig", "boot", "origin"), *rows]
-        )
-    return len(rows)
-
-
-def _record(path: Path, datagrams: "Iterable[Datagram]") -> None:
-    from rigside.config import DEFAULT_SOURCE
-    from rigside.files.batch import Arrival, Header, with_ticks
-    from rigside.files.inputs import new_run_id
-    from rigside.files.recording import write_recording
-
-    arrivals = (Arrival(DEFAULT_SOURCE, time_s, data) for time_s, data in datagrams)
-    write_recording(path, Header(new_run_id(), simulated=True), with_ticks(arrivals, time.time()))
+    )
 
 
 def _save_log(path: Path, datagrams: "Iterable[Datagram]") -> None:
     with path.open("wb") as file:
         file.writelines(data for _, data in datagrams)
+    log.info("wrote %s", path)
 
 
 def _framed(datagrams: "Iterable[Datagram]") -> "Iterator[Datagram]":
