@@ -9,9 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from rigside.errors import InputError
+from rigside.files.text import encoding_of
 from rigside.names import plain_name
 
 _LARGEST_BYTES = 50_000_000
@@ -63,11 +62,8 @@ def read_table(path: Path, required: tuple[str, ...]) -> list[Row]:
     """The rows below the first line that names every required column."""
     if path.stat().st_size > _LARGEST_BYTES:
         raise InputError(f"{path}: a table may be {_LARGEST_BYTES // 10**6} MB at most")
-    # What is valid UTF-8 is UTF-8, however odd its few names look.
-    readings = from_bytes(path.read_bytes(), threshold=1)
-    text = unicodedata.normalize(
-        "NFKC", str(max(readings, key=lambda each: each.encoding == "utf_8", default=""))
-    )
+    content = path.read_bytes()
+    text = unicodedata.normalize("NFKC", content.decode(encoding_of(content), errors="replace"))
     lines = io.StringIO(text, newline=None).readlines()
     for separator in ",;\t| ":
         for number, line in enumerate(lines[:_HEADER_WITHIN_ROWS], 1):
