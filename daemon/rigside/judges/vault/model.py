@@ -1,0 +1,110 @@
+"""A model of vaults: its classifier, and the cleared attempts of the athletes it was trained on."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import msgspec
+import numpy as np
+
+from rigside import events
+from rigside.judges.mocap.judge import MarkerModel
+from rigside.judges.vault.features import FEATURES, MARGINS, Measures
+from rigside.names import plain_name
+from rigside_models.predictors import Chances, Floats, Predictor
+
+_SURE_M = 0.29  # 30 cm, less what noise may take off it
+_LEAST_IF_HIGH, _MOST_IF_UNDER = 0.6, 0.01
+
+
+class Vault(events.Vault, tag="vault", kw_only=True):
+    margins: dict[str, float | None]
+
+
+def sigmoid(values: Any) -> Any:
+    return (1 + np.tanh(values / 2)) / 2
+
+
+@dataclass
+class Gates(Predictor):
+    """An attempt is cleared only if it passes every gate: a soft threshold on one input.
+
+    Even then only the share `ceiling` is, for an arm or the pole may take the bar. A NaN passes.
+    """
+
+    slopes: Floats
+    thresholds: Floats
+    ceiling: Floats
+    shapes: ClassVar = {"slopes": "f", "thresholds": "f", "ceiling": "1"}
+
+    @staticmethod
+    def _predict(features: Floats, *arrays: Any) -> Chances:
+        slopes, thresholds, ceiling = arrays
+        chance = ceiling[0] * np.nanprod(sigmoid(slopes * (features - thresholds))[slopes != 0])
+        return np.array([1 - chance, chance], np.float64)
+
+
+@dataclass
+class BinarySvm(Predictor):
+    """An RBF SVM, with gamma folded into `scale`, and the slope of its odds into `dual` and `intercept`."""
+
+    mean: Floats
+    scale: Floats
+    support: Floats
+    dual: Floats
+    intercept: Floats
+    shapes: ClassVar = {"mean": "f", "scale": "f", "support": "sf", "dual": "s", "intercept": "1"}
+
+    @staticmethod
+    def _predict(features: Floats, *arrays: Any) -> Chances:
+        mean, scale, support, dual, intercept = arrays
+        chance = sigmoid(dual @ np.exp(-np.square(support - (features - mean) / scale).sum(axis=1)) + intercept[0])
+        return np.array([1 - chance, chance], np.float64)
+
+
+class Details(msgspec.Struct):
+    inputs: list[str]
+    fillers: list[float] | None
+    """What stands in for each input that was not measured. None for the default method, which needs none."""
+    cleared: dict[str, list[Measures]] = {}
+    """By the athlete's plain name, which is empty if there was none."""
+
+
+@dataclass(frozen=True)
+class Classifier:
+    details: Details
+    predictor: Predictor
+
+    def sample(self, measures: Measures) -> Floats:
+        values = np.array([measures[name] for name in self.details.inputs], np.float32)
+        return np.where(np.isnan(values), self.details.fillers or np.nan, values).astype(np.float32)
+
+    def chance(self, measures: Measures) -> float:
+        """That it was cleared, given that the hips' way past the bar is known."""
+        chance = float(self.predictor.probabilities(self.sample(measures))[1])
+        # Geometry outranks whatever the default has learnt. The paper's methods are left as they are.
+        if isinstance(self.predictor, Gates) and measures["hips_over_bar_m"] >= _SURE_M:
+            return max(chance, _LEAST_IF_HIGH)
+        if isinstance(self.predictor, Gates) and measures["hips_over_bar_m"] <= 0:
+            return min(chance, _MOST_IF_UNDER)
+        return chance
+
+
+class VaultModel(MarkerModel):
+    KIND = "vault"
+
+    def _unpack(self, details: dict[str, Any], predictors: dict[str, Predictor]) -> None:
+        known = msgspec.convert(details, Details)
+        if "verdict" not in predictors or not set(known.inputs) <= {*FEATURES, *MARGINS}:
+            raise ValueError("it has no verdict on the measures that this release takes")
+        if {len(known.inputs), len(known.fillers or known.inputs)} != {predictors["verdict"].lengths["f"]}:
+            raise ValueError("its inputs do not fit its classifier")
+        self.classifier = Classifier(known, predictors["verdict"])
+        if len(self.classifier.predictor.answers(np.zeros(len(known.inputs), np.float32))) != 2:
+            raise ValueError("its classifier does not have two answers")
+
+    def cleared_by(self, subject: str | None) -> list[Measures]:
+        """A model of one athlete serves for anyone where either has no name."""
+        cleared, name = self.classifier.details.cleared, plain_name(subject or "")
+        if len(cleared) == 1 and (not name or "" in cleared):
+            (name,) = cleared
+        return cleared.get(name, [])

@@ -1,0 +1,1 @@
+"""Fits and scores models of vaults."""
