@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rigside.config import DEFAULT_SOURCE, Config
 from rigside.core import Core
 from rigside.errors import InputError
-from rigside.files.inputs import find_files, labels_beside
+from rigside.files.inputs import labels_beside
 from rigside.files.retention import keep
 from rigside.judges.strike.detector import Samples
 from rigside.judges.strike.features import FEATURES, Window
@@ -20,6 +20,8 @@ from rigside.judges.strike.rig import Seen
 from rigside.loadout import Loadout
 from rigside.replay import Overrides, Replay
 from rigside.training.labels import FURTHEST_S, Found, Label, match, numbered, read_labels
+from rigside.training.matching import labelled_files as labelled_files
+from rigside.training.matching import labels_of, origins
 from rigside_sim.link import Datagram
 from rigside_sim.target.firmware import Target
 
@@ -39,15 +41,12 @@ class Examples:
     @classmethod
     def pair(cls, labels: Sequence[Label], found: Sequence[Found], within_s: float = FURTHEST_S) -> Self:
         pairs = match(labels, found, within_s)
-        origins = {
-            "simulation" if label.simulated or each.simulated else "recordings" for label, each in pairs
-        }
         return cls(
             [each.seen for _, each in pairs],
             [label for label, _ in pairs],
             missed=len(labels) - len(pairs),
             unlabelled=len(found) - len(pairs),
-            trained_on=" and ".join(sorted(origins, reverse=True)),
+            trained_on=origins(label.simulated or each.simulated for label, each in pairs),
             files={each.file for _, each in pairs},
         )
 
@@ -78,11 +77,6 @@ class Examples:
         return np.array([FEATURES[name](window) for window in self.windows(stage)])
 
 
-def labelled_files(paths: Iterable[Path], labels_path: Path | None) -> list[Path]:
-    """The labels may lie in a folder of logs, and are not one."""
-    return [file for file in find_files(paths) if not (labels_path and file.samefile(labels_path))]
-
-
 def from_files(
     paths: Iterable[Path],
     labels_path: Path | None,
@@ -91,17 +85,8 @@ def from_files(
 ) -> Examples:
     """Without `labels_path`, each recording's labels are those beside it. `progress` takes bytes read."""
     files = labelled_files(paths, labels_path)
-    if labels_path:
-        labels = read_labels(labels_path)
-    else:
-        labels = [
-            label
-            for file in files
-            if labels_beside(file).exists()
-            for label in read_labels(labels_beside(file), file)
-        ]
-        if not labels:
-            raise InputError(f"there are no labels: give --labels, or save them as {labels_beside(files[0])}")
+    if not (labels := labels_of(files, labels_path, read_labels)):
+        raise InputError(f"there are no labels: give --labels, or save them as {labels_beside(files[0])}")
 
     found: list[Found] = []
     replay: Replay = Replay(

@@ -1,18 +1,15 @@
 """Strike labels: reading them, and giving each to the strike nearest in time."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path, PureWindowsPath
-from typing import NamedTuple
-
-import numpy as np
+from pathlib import Path
 
 from rigside.errors import InputError
 from rigside.judges.strike.model import DUMMY_ZONES, MOST_ZONES, is_zone_name
 from rigside.judges.strike.rig import Seen
 from rigside.names import plain_name
+from rigside.training.matching import Stream, nearest
 from rigside.training.table import Row, read_table
 
 FURTHEST_S = 0.5
@@ -40,15 +37,6 @@ class Found:
     seen: Seen
     file: Path
     simulated: bool
-
-
-class _Stream(NamedTuple):
-    """Strikes on one clock."""
-
-    file: Path
-    rig: str
-    boot: int
-    rig_id: int | None
 
 
 def read_labels(path: Path, file: Path | None = None) -> list[Label]:
@@ -126,52 +114,9 @@ def numbered(labels: Sequence[Label]) -> list[Label]:
 def match(
     labels: Sequence[Label], found: Sequence[Found], within_s: float = FURTHEST_S
 ) -> list[tuple[Label, Found]]:
-    """Give each label its nearest strike, and each strike its nearest such label. Keeps the labels' order."""
-    streams: dict[_Stream, list[Found]] = defaultdict(list)
-    for each in sorted(found, key=lambda each: each.seen.strike.time_s):
-        streams[_Stream(each.file, each.seen.strike.rig, each.seen.strike.boot, each.seen.rig_id)].append(
-            each
-        )
-    groups: dict[tuple[str | None, str | None, int | None], list[int]] = defaultdict(list)
-    for number, label in enumerate(labels):
-        groups[label.file, label.rig, label.boot].append(number)
-
-    homes: dict[int, _Stream] = {}
-    claims: dict[tuple[_Stream, int], tuple[float, int]] = {}
-    for stream, strikes in streams.items():
-        times = np.array([each.seen.strike.time_s for each in strikes])
-        halfway = (times[1:] + times[:-1]) / 2
-        for number in (
-            number for group in groups.values() if _fits(labels[group[0]], stream) for number in group
-        ):
-            nearest = int(halfway.searchsorted(labels[number].time_s))
-            claim = abs(times[nearest] - labels[number].time_s), number
-            if claim[0] <= within_s:
-                _refuse_ambiguity(labels[number], homes.setdefault(number, stream), stream)
-                claims[stream, nearest] = min(claim, claims.get((stream, nearest), claim))
-    strike_of = {number: streams[stream][index] for (stream, index), (_, number) in claims.items()}
-    return [(labels[number], strike_of[number]) for number in sorted(strike_of)]
+    return nearest(labels, found, _when, within_s)
 
 
-def _fits(label: Label, stream: _Stream) -> bool:
-    parts = PureWindowsPath(label.file or "").parts  # splits at either slash
-    return (
-        (label.rig is None or label.rig.casefold() in {stream.rig.casefold(), str(stream.rig_id)})
-        and label.boot in {None, stream.boot}
-        and (
-            not parts
-            or label.file == stream.file.stem
-            or any(
-                parts == PureWindowsPath(path).parts[-len(parts) :]
-                for path in (stream.file, stream.file.resolve())
-            )
-        )
-    )
-
-
-def _refuse_ambiguity(label: Label, one: _Stream, other: _Stream) -> None:
-    for column, first, second in zip(("file", "rig", "boot"), one, other, strict=False):
-        if first != second:
-            raise InputError(
-                f"{label.place}: this could be of {column} {first} or {second}; add a `{column}` column"
-            )
+def _when(found: Found) -> tuple[Stream, float]:
+    strike = found.seen.strike
+    return Stream(found.file, strike.rig, strike.boot, found.seen.rig_id), strike.time_s

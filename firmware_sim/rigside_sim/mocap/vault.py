@@ -118,7 +118,9 @@ class Vaulting:
         turns: list[_Turn] = []
 
         def take(poses: Poses, result: Result | None) -> None:
-            turns.append(_Turn((turns[-1].end_s if turns else 0) - float(poses.times_s[0]), poses, bar, result))
+            turns.append(
+                _Turn((turns[-1].end_s if turns else 0) - float(poses.times_s[0]), poses, bar, result)
+            )
 
         for attempt in range(self.attempts):
             if attempt == 0 or (self.bar_markers and attempt % 3 == 0):

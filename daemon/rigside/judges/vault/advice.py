@@ -45,7 +45,10 @@ ADVISED = tuple(_WORDINGS)
 def advise(measures: Measures, cleared: Sequence[Measures], has_failed: bool) -> list[str]:
     remarks = sorted(filter(None, (_remark(name, measures[name], cleared) for name in ADVISED)), reverse=True)
     if not remarks:
-        return [f"{each} (judged by the bar alone: no cleared attempt is known yet)." for each in _by_bar(measures)]
+        return [
+            f"{each} (judged by the bar alone: no cleared attempt is known yet)."
+            for each in _by_bar(measures)
+        ]
     notable = [words for distance, words in remarks[:_MOST_REMARKS] if distance > _NOTABLE]
     return notable or ([remarks[0][1]] if has_failed else [])
 

@@ -36,7 +36,9 @@ def measure(flight: Flight, bar: Bar | None) -> Measures:
     at_tuck, tuck_m_s, knee_deg = _UNKNOWN, _UNKNOWN, np.nan
     if (tuck := _tuck(flight)) is not None:
         at_tuck, tuck_m_s = tracks.hips[tuck], tracks.velocity(tracks.times_s[tuck])
-        knee_deg = _angle_deg(tracks.left_hip[tuck] - tracks.knee[tuck], tracks.ankle[tuck] - tracks.knee[tuck])
+        knee_deg = _angle_deg(
+            tracks.left_hip[tuck] - tracks.knee[tuck], tracks.ankle[tuck] - tracks.knee[tuck]
+        )
     from_bar = bar.seen_from(at_apex) if bar else _UNKNOWN[:2]
     features = (
         *(*axes @ flight.launch_m_s, _ankle_rise_deg(flight)),

@@ -50,7 +50,9 @@ class Flight:
         seen = is_seen(self.tracks.hips[steps])
         if seen.sum() < 10:
             return np.zeros(3)
-        return np.asarray(np.polyfit(STEP_S * np.flatnonzero(seen), self.tracks.hips[steps][seen], 1)[0] * [1, 1, 0])
+        return np.asarray(
+            np.polyfit(STEP_S * np.flatnonzero(seen), self.tracks.hips[steps][seen], 1)[0] * [1, 1, 0]
+        )
 
     @cached_property
     def axes(self) -> Points:
@@ -127,7 +129,9 @@ class Flight:
     def is_swung_up(self) -> bool:
         """In a drill the legs hang. One who comes back to the runway must have been upside down."""
         tracks, climb = self.tracks, slice(self.start, self.top + 1)
-        legs_m = np.fmax(tracks.ankle[climb, 2], 2 * tracks.knee[climb, 2] - tracks.hips[climb, 2] - _INVERTED_M)
+        legs_m = np.fmax(
+            tracks.ankle[climb, 2], 2 * tracks.knee[climb, 2] - tracks.hips[climb, 2] - _INVERTED_M
+        )
         over_hips_m = np.fmax.reduce(legs_m - tracks.hips[climb, 2])
         comes_back = self.apex is not None and self.apex.velocity @ self.axes[0] < 0
         return bool(over_hips_m > (_INVERTED_M if comes_back else 0) or self.rise_m > _HIGHER_THAN_A_HANG_M)

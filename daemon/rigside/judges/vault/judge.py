@@ -119,18 +119,22 @@ class VaultJudge(MarkerJudge[VaultModel]):
         chance = round(model.classifier.chance(measures), 3) if is_known else None
         verdict = None if chance is None else _outcome(chance > 0.5)
         # A bar that stays over an athlete who went under or short of it was not cleared.
-        observed = None if fell is None or (math.isnan(over_m) and not fell) else _outcome(not fell and over_m > 0)
+        observed = (
+            None if fell is None or (math.isnan(over_m) and not fell) else _outcome(not fell and over_m > 0)
+        )
         further = {
             "never_crossed": over_m == -math.inf,
             "crossing_unseen": bar is not None and math.isnan(over_m),
-            "legs_unseen": math.isnan(measures["tuck_knee_deg"]) or (is_known and math.isnan(measures["legs_room_m"])),
+            "legs_unseen": math.isnan(measures["tuck_knee_deg"])
+            or (is_known and math.isnan(measures["legs_room_m"])),
             "unsure": chance is not None and _UNSURE[0] < chance < _UNSURE[1],
             "untaught": self.post.is_shipped,
         }
         self.post.emit(
             Vault(
                 time_s=round(flight.takeoff.time_s, 4),
-                flags=flags + [flag for flag, holds in (_doubts(flight, over_m, bar) | further).items() if holds],
+                flags=flags
+                + [flag for flag, holds in (_doubts(flight, over_m, bar) | further).items() if holds],
                 model=model.credit,
                 verdict=verdict,
                 probability=chance,
@@ -159,7 +163,9 @@ def _doubts(flight: Flight, over_m: float, bar: Bar | None) -> dict[str, bool]:
     tracks, (frames_s, _, unverified) = flight.tracks, flight.tracks.cleaned
     span_s = flight.takeoff.time_s - _AROUND_S[0], tracks.times_s[flight.top] + _AROUND_S[1]
     seen_path = tracks.hips[flight.start : flight.followed]
-    crossed_unseen = bar is not None and math.isfinite(over_m) and not math.isfinite(bar.clearance_m(seen_path))
+    crossed_unseen = (
+        bar is not None and math.isfinite(over_m) and not math.isfinite(bar.clearance_m(seen_path))
+    )
     is_cut = (flight.followed - flight.top) * STEP_S < _AROUND_S[1] or crossed_unseen
     return {
         "gap": not tracks.measured[slice(*map(tracks.step, span_s))].all(),

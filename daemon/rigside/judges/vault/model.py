@@ -57,7 +57,9 @@ class BinarySvm(Predictor):
     @staticmethod
     def _predict(features: Floats, *arrays: Any) -> Chances:
         mean, scale, support, dual, intercept = arrays
-        chance = sigmoid(dual @ np.exp(-np.square(support - (features - mean) / scale).sum(axis=1)) + intercept[0])
+        chance = sigmoid(
+            dual @ np.exp(-np.square(support - (features - mean) / scale).sum(axis=1)) + intercept[0]
+        )
         return np.array([1 - chance, chance], np.float64)
 
 

@@ -47,8 +47,13 @@ class Tracks(NamedTuple):
         # One hip is enough for a while, as the line between the two changes slowly.
         both = is_seen(left + right)
         if both.any():
-            across = np.column_stack([np.interp(times_s, times_s[both], each) for each in (left - right)[both].T])
-            left, right = np.where(np.isnan(left), right + across, left), np.where(np.isnan(right), left - across, right)
+            across = np.column_stack(
+                [np.interp(times_s, times_s[both], each) for each in (left - right)[both].T]
+            )
+            left, right = (
+                np.where(np.isnan(left), right + across, left),
+                np.where(np.isnan(right), left - across, right),
+            )
         gaps_s = [_gaps_s(frames_s[is_seen(points[:, role])], times_s) for role in NEEDED]
         measured = np.column_stack(gaps_s) < _MISSED_FRAME * frame_s
         return cls(times_s, (left + right) / 2, left, knee, ankle, measured, motion._replace(points=points))
@@ -62,7 +67,9 @@ class Tracks(NamedTuple):
         seen = is_seen(self.hips[steps])
         if seen.sum() * STEP_S < 0.75 * (before_s + after_s):
             return np.full(3, np.nan)
-        return np.asarray(np.polyfit(self.times_s[steps][seen] - time_s, self.hips[steps][seen], 2)[1], np.float64)
+        return np.asarray(
+            np.polyfit(self.times_s[steps][seen] - time_s, self.hips[steps][seen], 2)[1], np.float64
+        )
 
 
 def is_seen(track: Points) -> Mask:

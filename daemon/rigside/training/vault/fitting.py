@@ -63,7 +63,9 @@ def held_out(attempts: Sequence[Attempt], method: str, splits: Iterable[Split]) 
     return [
         is_right
         for seed, (taught, tested) in enumerate(splits)
-        for is_right in right(fit([attempts[each] for each in taught], method, seed), (attempts[each] for each in tested))
+        for is_right in right(
+            fit([attempts[each] for each in taught], method, seed), (attempts[each] for each in tested)
+        )
     ]
 
 
@@ -73,13 +75,17 @@ def paper_splits(attempts: Sequence[Attempt]) -> list[Split]:
     return list(splitter.split(attempts, _checked(attempts)))
 
 
-def train(attempts: Sequence[Attempt], name: str, method: str, trained_on: str, *, advising: bool = True) -> Trained:
+def train(
+    attempts: Sequence[Attempt], name: str, method: str, trained_on: str, *, advising: bool = True
+) -> Trained:
     cleared = _checked(attempts)
     accuracy = float(np.mean(held_out(attempts, method, _folds(cleared).split(cleared, cleared))))
     classifier = fit(attempts, method)
     classifier.details.cleared = _cleared_by_athlete(attempts) if advising else {}
     scores = {"attempts": len(attempts), "cleared": int(cleared.sum()), "accuracy": accuracy}
-    about = modelfile.About("vault", name, method, trained_on, scores, msgspec.to_builtins(classifier.details))
+    about = modelfile.About(
+        "vault", name, method, trained_on, scores, msgspec.to_builtins(classifier.details)
+    )
     samples = np.array([classifier.sample(each.measures) for each in attempts[:8]])
     return Trained(modelfile.dumps(about, {"verdict": (classifier.predictor, samples)}), accuracy)
 
@@ -112,7 +118,9 @@ def _tuned_svm(samples: Floats, cleared: NDArray[np.bool_]) -> BinarySvm:
     # With no intercept, the odds are even just where the SVM changes its mind.
     slope = max(LogisticRegression(fit_intercept=False).fit(decisions[:, None], cleared).coef_.item(), 0.1)
     root = svm.gamma**0.5
-    return BinarySvm(mean, scale / root, svm.support_vectors_ * root, slope * svm.dual_coef_[0], slope * svm.intercept_)
+    return BinarySvm(
+        mean, scale / root, svm.support_vectors_ * root, slope * svm.dual_coef_[0], slope * svm.intercept_
+    )
 
 
 def _cleared_by_athlete(attempts: Sequence[Attempt]) -> dict[str, list[Measures]]:
@@ -125,5 +133,7 @@ def _cleared_by_athlete(attempts: Sequence[Attempt]) -> dict[str, list[Measures]
         subject = plain_name(each.vault.subject or "")
         names = {plain_name(each.athlete), *([subject] if subject and len(athletes[subject]) == 1 else [])}
         for name in sorted(names) if each.cleared else ():
-            cleared[name].append({key: each.measures[key] for key in ADVISED if np.isfinite(each.measures[key])})
+            cleared[name].append(
+                {key: each.measures[key] for key in ADVISED if np.isfinite(each.measures[key])}
+            )
     return {name: measures[-MOST_REMEMBERED:] for name, measures in cleared.items()}

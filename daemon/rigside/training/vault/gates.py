@@ -20,7 +20,9 @@ def fit_gates(margins: Doubles, cleared: NDArray[np.bool_]) -> Gates:
     """Adds the best gate, on any margin [attempt, margin] and either way round, while one is worth it."""
     signs, parameters, cost = np.zeros(margins.shape[1]), np.array([_CEILING_LOGIT]), np.inf
     chosen: list[int] = []
-    while unused := [each for each in np.flatnonzero(~np.isnan(margins[cleared]).all(axis=0)) if each not in chosen]:
+    while unused := [
+        each for each in np.flatnonzero(~np.isnan(margins[cleared]).all(axis=0)) if each not in chosen
+    ]:
         trials = []
         for index in unused:
             for sign in 1, -1:
@@ -36,7 +38,10 @@ def fit_gates(margins: Doubles, cleared: NDArray[np.bool_]) -> Gates:
         chosen.append(index)
         signs[index], parameters, cost = sign, fitted, best
     slopes, thresholds = np.zeros((2, len(signs)), np.float32)
-    slopes[chosen], thresholds[chosen] = signs[chosen] / np.exp(parameters[2::2]), signs[chosen] * parameters[1::2]
+    slopes[chosen], thresholds[chosen] = (
+        signs[chosen] / np.exp(parameters[2::2]),
+        signs[chosen] * parameters[1::2],
+    )
     return Gates(slopes, thresholds, sigmoid(parameters[:1]))
 
 
