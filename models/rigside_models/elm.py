@@ -24,16 +24,16 @@ class ElmClassifier(ArrayClassifier):
             raise ValueError("hidden must be at least 1")
         mean, scale = mean_and_scale(samples)
         inputs = np.vstack([((samples - mean) / scale).T, np.ones(len(samples))]).astype(np.float32)
-        targets = (2 * np.eye(len(self.classes_)) - 1)[classes]
+        targets = (2 * np.eye(len(self.classes_), dtype=np.float32) - 1)[classes]
         weights, output = self._layers(inputs, targets, np.random.default_rng(self.random_state))
         # A sigmoid is (1 + tanh(x / 2)) / 2.
-        weights, output = weights / 2, _SHARPNESS * output.T / 2
+        weights, output = np.asarray(weights / 2), np.asarray(_SHARPNESS * output.T / 2)
         return TanhNetwork(mean, scale, weights[:, :-1], weights[:, -1], output, output.sum(axis=1))
 
     def _layers(self, inputs: Floats, targets: Floats, luck: np.random.Generator) -> tuple[Floats, Floats]:
         """From inputs [feature and then 1, sample]: the weights [unit, input], and those [unit, class]."""
         weights = _drawn(luck, self.hidden, len(inputs))
-        return weights, np.linalg.lstsq(_units(weights, inputs).T, targets)[0]
+        return weights, np.linalg.lstsq(_units(weights, inputs).T.astype(np.float64), targets)[0]
 
 
 class RegularisedElmClassifier(ElmClassifier):
@@ -78,7 +78,7 @@ class EvolvedElmClassifier(RegularisedElmClassifier):
             raise ValueError("candidates must be at least 4")
         super()._layers(inputs, targets, luck)
         # With two classes, one column of targets is the other negated.
-        wanted = targets[:, int(targets.shape[1] == 2) :].astype(np.float32)
+        wanted = targets[:, int(targets.shape[1] == 2) :]
         population = _drawn(luck, self.candidates, self.hidden * len(inputs))
         errors = self._errors(population, inputs, wanted)
         for _ in range(self.generations):
@@ -128,7 +128,7 @@ def _units(weights: Floats, inputs: Floats) -> Floats:
     np.tanh(units, out=units)
     units += 1
     units /= 2
-    return units
+    return np.asarray(units)
 
 
 def _ridge(units: Floats, targets: Floats, alpha: float) -> Floats:

@@ -61,8 +61,8 @@ class Body:
         return float(_ANKLE_M + self.leg_m * np.cos(np.radians(_TRAILING_DEG)) + _CENTRE_OVER_HIPS_M)
 
     def run(self, seconds: float, velocity: Doubles, x_m: float = 0.0) -> Poses:
-        """The steps that end with the hips at `x_m`, leaving the ground at this (forward, upward) velocity."""
-        times_s = np.arange(-round(seconds / STEP_S), 1) * STEP_S
+        """The steps that end with the hips at `x_m`, taking off at this (forward, upward) velocity."""
+        times_s = np.arange(-round(seconds / STEP_S), 1, dtype=np.float64) * STEP_S
         planted = (1 + times_s / self.contact_s).clip(0, 1)
         bob = 0.45 * np.cos(2 * np.pi * times_s / self.step_s)
         forward = velocity[0] + 0.6 * min(velocity[1], velocity[0] / 2) * (1 - planted)

@@ -68,7 +68,7 @@ class Launch:
             upward -= GRAVITY * STEP_S
             x, z = x + forward * STEP_S, z + upward * STEP_S
             centres.append((x, z))
-        return Path(np.arange(len(centres)) * STEP_S, np.array(centres))
+        return Path(np.arange(len(centres), dtype=np.float64) * STEP_S, np.array(centres))
 
     def aimed(self, apex_x_m: float) -> Self:
         """On the pole that puts the apex there. It stands for all that an athlete corrects by feel."""

@@ -14,6 +14,7 @@ from rigside_models.levenberg import solve
 LONGEST_FALL_S = 1.1
 
 _GRAVITY = 9.81
+_FALL_STEPS = round(LONGEST_FALL_S / STEP_S)
 _APEX_STEPS, _APEX_WITHIN_S = 70, 0.45
 _SLOWEST_RUN_M_S, _LEAST_RISE_M, _LEAST_LIFT_M = 2.0, 0.6, 0.2
 _INVERTED_M = 0.4
@@ -100,7 +101,7 @@ class Flight:
     @cached_property
     def followed(self) -> int:
         """The step after the last of the fall that was seen without a break."""
-        falling = self.tracks.hips[self.top : self.top + round(LONGEST_FALL_S / STEP_S)]
+        falling = self.tracks.hips[self.top : self.top + _FALL_STEPS]
         return self.top + int(np.append(is_seen(falling), False).argmin())
 
     @cached_property
@@ -109,7 +110,7 @@ class Flight:
         path = self.tracks.hips[self.start : self.followed]
         if self.apex:
             last = path[-20:][is_seen(path[-20:])]
-            since_s = STEP_S * np.arange(1 - len(last), self.top - self.followed + LONGEST_FALL_S / STEP_S)
+            since_s = STEP_S * np.arange(1 - len(last), self.top - self.followed + _FALL_STEPS + 1)
             drops = np.outer(since_s**2, [0, 0, _GRAVITY / 2])
             line = np.polyfit(since_s[: len(last)], last + drops[: len(last)], 1)
             path = np.concatenate([path, (np.vander(since_s, 2) @ line - drops)[len(last) :]])

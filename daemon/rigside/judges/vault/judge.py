@@ -29,6 +29,7 @@ class VaultJudge(MarkerJudge[VaultModel]):
     """Until the hips climb it only keeps the frames, so that waiting costs next to nothing."""
 
     MODEL = VaultModel
+    _now_s: float
 
     def __init__(self, post: Post[VaultModel]) -> None:
         super().__init__(post)
@@ -56,7 +57,9 @@ class VaultJudge(MarkerJudge[VaultModel]):
         self._begin()
 
     def _begin(self) -> None:
-        self._trail, self._now_s, self._judged_s = Trail(_REMEMBERED_S), -math.inf, -math.inf
+        self._trail = Trail(_REMEMBERED_S)
+        self._now_s = -math.inf
+        self._judged_s = -math.inf
         self._rest()
 
     def _rest(self) -> None:

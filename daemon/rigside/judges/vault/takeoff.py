@@ -97,4 +97,4 @@ def _fits(terms: Points, values: Points) -> tuple[Points, Points]:
     """Least squares for each of [fit, sample, term]: the weights, and the sum of squares that is left."""
     turned = terms.swapaxes(1, 2)
     weights = np.linalg.solve(turned @ terms + 1e-9 * np.eye(terms.shape[2]), turned @ values[:, None])
-    return weights[..., 0], np.square((terms @ weights)[..., 0] - values).sum(axis=1)
+    return np.asarray(weights[..., 0]), np.square((terms @ weights)[..., 0] - values).sum(axis=1)

@@ -103,4 +103,4 @@ def _glitches(times_s: Times, track: Points, frame_s: float) -> NDArray[np.intp]
     firsts, lasts = np.append(0, cuts + 1), np.append(cuts, len(frames) - 1)
     by_a_jump = np.append(False, jumped[cuts]) | np.append(jumped[cuts], False)
     wrong = by_a_jump & (times_s[lasts] - times_s[firsts] < _GLITCH_S)
-    return frames[wrong.repeat(lasts - firsts + 1)]
+    return np.asarray(frames[wrong.repeat(lasts - firsts + 1)])

@@ -151,15 +151,15 @@ def _none_matched(times_s: Sequence[float]) -> str:
     if not times_s:
         return "the files hold no vault"
     return (
-        f"no label is within {_FURTHEST_S:g} s of a take-off of its file and rig. The files hold {len(times_s)}"
-        f" vaults, from {min(times_s):.1f} to {max(times_s):.1f} s; `rigside replay` prints their times"
+        f"no label is within {_FURTHEST_S:g} s of a take-off of its file and rig. The files hold"
+        f" {len(times_s)} vaults, from {min(times_s):.1f} to {max(times_s):.1f} s; see `rigside replay`"
     )
 
 
 def _none_judged(attempts: Iterable[Attempt]) -> str:
     flags = {flag for each in attempts for flag in each.vault.flags}
     if "bar_elsewhere" in flags:
-        return "the bar does not stand across these attempts; check `bar`, which is in metres and the markers' axes"
+        return "the bar does not stand across these attempts; give `bar` in metres and the markers' axes"
     if "no_bar" in flags:
         return (
             "no bar is known: give its ends in metres, as in --set 'bar=[[0.5, 4.2, -2.2], [0.5, 4.2, 2.2]]'"

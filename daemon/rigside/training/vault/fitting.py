@@ -98,8 +98,8 @@ def _checked(attempts: Sequence[Attempt]) -> NDArray[np.bool_]:
     cleared = _cleared(attempts)
     if min(cleared.sum(), (~cleared).sum()) < _FEWEST_OF_EACH:
         raise InputError(
-            f"fitting takes {_FEWEST_OF_EACH} cleared and {_FEWEST_OF_EACH} failed attempts at least, and there"
-            f" are {cleared.sum()} and {(~cleared).sum()}"
+            f"fitting takes {_FEWEST_OF_EACH} cleared and {_FEWEST_OF_EACH} failed attempts at least, and"
+            f" there are {cleared.sum()} and {(~cleared).sum()}"
         )
     if len(attempts) > _MOST:
         raise InputError(f"fitting takes {_MOST} attempts at most, and there are {len(attempts)}")

@@ -21,7 +21,9 @@ def fit_gates(margins: Doubles, cleared: NDArray[np.bool_]) -> Gates:
     signs, parameters, cost = np.zeros(margins.shape[1]), np.array([_CEILING_LOGIT]), np.inf
     chosen: list[int] = []
     while unused := [
-        each for each in np.flatnonzero(~np.isnan(margins[cleared]).all(axis=0)) if each not in chosen
+        each
+        for each in np.flatnonzero(~np.isnan(margins[cleared]).all(axis=0)).tolist()
+        if each not in chosen
     ]:
         trials = []
         for index in unused:
@@ -31,7 +33,7 @@ def fit_gates(margins: Doubles, cleared: NDArray[np.bool_]) -> Gates:
                 start = np.append(parameters, [edge, np.log(_WIDTH_M)])
                 bounds = [(0.5, 8), *[(None, None), (-6, 1)] * inputs.shape[1]]
                 fit = minimize(_cost, start, (inputs, cleared), "L-BFGS-B", jac=True, bounds=bounds)
-                trials.append((fit.fun, int(index), sign, fit.x))
+                trials.append((fit.fun, index, sign, fit.x))
         best, index, sign, fitted = min(trials, key=lambda trial: trial[0])
         if best > cost - _WORTH:
             break
