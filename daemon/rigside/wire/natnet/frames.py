@@ -63,7 +63,7 @@ class Frame:
 
 @njit(cache=True)
 def _u16(data: bytes, at: int) -> int:
-    return data[at] | data[at + 1] << 8 if at + 2 <= len(data) else 0
+    return int(np.int64(data[at]) | np.int64(data[at + 1]) << 8) if at + 2 <= len(data) else 0
 
 
 @njit(cache=True)
@@ -116,7 +116,7 @@ def _marker_sets(
     for index in range(count):
         name_at = at
         while at < end and data[at]:
-            shape, at = _mixed(shape, data[at]), at + 1
+            shape, at = _mixed(shape, _u16(data, at) & 0xFF), at + 1
         markers, at = _u32(data, at + 1), at + 5
         if at + markers * _POINT > end:
             return _BEYOND, 0, 0

@@ -129,7 +129,8 @@ def _verify(
     groups: Integers, points: Doubles, models: Integers, labelled: Doubles, count: int, positions: Doubles
 ) -> bool:
     positions[:] = np.nan
-    any_labelled, start, found = False, 0, _NONE
+    any_labelled, start = False, 0
+    found = count - 1
     for index in range(count):
         any_labelled |= labelled[index, ID] >= 2**16 and not int(labelled[index, FLAGS]) & UNLABELLED
     for group in groups:
@@ -138,7 +139,8 @@ def _verify(
             identity = models[group[_MODEL], 0] << 16 | marker - start + 1 if is_body else _NONE
             point = positions[marker] if first_point == _NONE else points[first_point + marker - start]
             # The lists run in much the same order, so the search seldom goes far.
-            if (found := _counterpart(point, identity, labelled, count, found + 1)) == _NONE:
+            found = _counterpart(point, identity, labelled, count, found + 1)
+            if found == _NONE:
                 continue
             any_labelled = True
             x, y, z = labelled[found, 0], labelled[found, 1], labelled[found, 2]
