@@ -109,14 +109,37 @@ def target(
 @sim.command()
 @click.argument("path", metavar="FILE", type=options.EXISTING)
 @click.option(
-    "--to", metavar="URL", required=True, help="Such as udp://127.0.0.1:5555. Nothing goes elsewhere."
+    "--to",
+    metavar="URL",
+    required=True,
+    help="Such as udp://127.0.0.1:5555, or natnet://127.0.0.1 to serve there. Nothing goes elsewhere.",
 )
 @staging.speed
-def play(path: Path, to: str, speed: float) -> None:
-    """Send the packets of a recording or capture again."""
-    from rigside.files.resending import recorded
+@click.option("--up", type=click.Choice(["x", "y", "z"]), help="The up axis to tell NatNet clients.")
+@staging.natnet_options
+def play(path: Path, up: str | None, **how: Any) -> None:
+    """Send a recording or capture again, or stream a marker file."""
+    from rigside.config import is_natnet
+    from rigside.files.inputs import holds_markers
+    from rigside.files.resending import recorded, served
+    from rigside.files.takes import read_take
+    from rigside_sim.mocap.opening import opening_of
+    from rigside_sim.mocap.scene import Scene
 
-    _send(recorded(path, to), to, speed)
+    to, pace = how["to"], (how["speed"], how["wait"])
+    if not is_natnet(to):
+        _send(recorded(path, to), to, how["speed"])
+    elif holds_markers(path):
+        take = read_take(path)
+        scene = Scene(take.rate_hz, take.names, take.positions, up)
+        with staging.serving(how) as server:
+            log.info("sent %d frames", server.stream(scene, *pace, take.times_s.tolist()))
+    else:
+        opening = opening_of(served(path), up)
+        with staging.serving(how) as server:
+            if not opening.info:
+                log.warning("%s lacks the handshake, so it is announced as --natnet %s", path, how["natnet"])
+            log.info("sent %d frames", server.resend(opening, served(path), *pace))
 
 
 def _target(index: int, how: dict[str, Any]) -> "Target":

@@ -92,7 +92,7 @@ def perform(
 @contextmanager
 def serving(how: dict[str, Any]) -> Iterator["Server"]:
     from rigside.config import natnet_server
-    from rigside_sim.mocap.natnet import GROUP, TooLarge
+    from rigside_sim.mocap.natnet import TooLarge
     from rigside_sim.mocap.server import Server
 
     url = how["to"] or _SOURCE
@@ -100,10 +100,10 @@ def serving(how: dict[str, Any]) -> Iterator["Server"]:
     server = Server(
         place.host,
         place.port,
-        1511 if place.data_port is None else place.data_port,
+        place.data_port,
         version=_VERSIONS[how["natnet"]],
         multicast=how["multicast"],
-        group=place.group or GROUP,
+        group=place.group,
         labelled=not how["no_labelled"],
     )
     try:

@@ -1,14 +1,14 @@
 """What a recording's rigs sent, ready to be sent again."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 
-from rigside.config import is_serial
+from rigside.config import is_natnet, is_serial
 from rigside.errors import InputError
 from rigside.files.batch import Arrival
-from rigside.files.inputs import find_files, open_input
+from rigside.files.inputs import find_files, holds_markers, open_input
 from rigside.wire.target import MAGIC, Packet
 from rigside_sim.link import Datagram
 from rigside_sim.target.dialects import framed
@@ -18,15 +18,42 @@ _COUNTS_PER_G = 1000
 
 
 def recorded(path: Path, url: str) -> Iterator[Datagram]:
+    """What the targets sent."""
+    found = False
+    for time_s, arrival in _on_one_clock(path, lambda source: not is_natnet(source)):
+        found = True
+        yield time_s, _payload(arrival, is_serial(url))
+    if not found:
+        raise InputError(f"{path} holds no target's packets; motion capture plays --to natnet://127.0.0.1")
+
+
+def served(path: Path) -> Iterator[Datagram]:
+    """What the first NatNet server sent, and the requests that it answered."""
+    first = None
+    for time_s, arrival in _on_one_clock(path, is_natnet):
+        first = first or arrival.source
+        if arrival.source == first and isinstance(arrival.data, bytes):
+            yield time_s, arrival.data
+    if not first:
+        raise InputError(f"{path} holds no NatNet stream; a target's packets play --to udp:// or serial://")
+
+
+def _on_one_clock(path: Path, suits: Callable[[str], bool]) -> Iterator[tuple[float, Arrival]]:
     """Each run follows the one before at once, as their clocks have nothing in common."""
     run, shift_s, time_s = None, 0.0, 0.0
     for file in find_files([path]):
+        if holds_markers(file):
+            if file == path:
+                raise InputError(f"{path} is a marker file, which plays --to natnet://127.0.0.1")
+            continue
         with open_input(file) as (header, batches):
-            for arrival in (arrival for batch in batches for arrival in batch.arrivals):
+            for arrival in (each for batch in batches for each in batch.arrivals if suits(each.source)):
                 if header.run != run:
                     run, shift_s = header.run, time_s - arrival.time_s
+                    for source in filter(suits, header.greetings):
+                        yield from ((time_s, Arrival(source, 0, data)) for data in header.greetings[source])
                 time_s = arrival.time_s + shift_s
-                yield time_s, _payload(arrival, is_serial(url))
+                yield time_s, arrival
 
 
 def _payload(arrival: Arrival, to_serial: bool) -> bytes:

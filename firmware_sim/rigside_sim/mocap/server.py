@@ -11,12 +11,13 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from ipaddress import ip_address
-from typing import NamedTuple, Self
+from typing import Self
 
 from rigside_sim.link import Datagram
 from rigside_sim.mocap import natnet
 from rigside_sim.mocap.definitions import encode_definitions
 from rigside_sim.mocap.natnet import Id, Version, message, text, whole
+from rigside_sim.mocap.opening import Opening, is_server_info
 from rigside_sim.mocap.scene import Scene
 from rigside_sim.mocap.tracking import Tracking
 
@@ -25,15 +26,6 @@ OLDEST: Version = 2, 5
 _UNRECOGNISED = message(Id.UNRECOGNISED)
 _STOPS_WITHIN_S = 0.05
 _MOST_CLIENTS, _MOST_REQUESTS, _COMMANDS_PER_FRAME = 64, 10_000, 16
-
-
-class Opening(NamedTuple):
-    """What a real server answered to the handshake."""
-
-    info: bytes
-    definitions: bytes
-    replies: dict[str, bytes]
-    """By the text of the request."""
 
 
 @dataclass
@@ -131,11 +123,10 @@ class Server:
     def resend(
         self, opening: Opening, datagrams: Iterable[Datagram], speed: float = 1.0, wait_s: float = 0.0
     ) -> int:
-        """As `stream`, with a real server's messages. Only its frames and definitions are passed on."""
-        self._recorded_info, self.version = opening.info, (opening.info[264], opening.info[265])
-        self._replies = dict(opening.replies)
-        definitions = opening.definitions
-        self._definitions = lambda _: definitions
+        """As `stream`, with a real server's messages. The addresses in them are replaced by its own."""
+        self._adopt(opening.info or self._info())
+        self._adopt(opening.definitions)
+        self._replies = opening.replies
         self._await_client(wait_s)
         sent = 0
         for _, data in self._paced(datagrams, speed):
@@ -143,11 +134,10 @@ class Server:
                 sent += 1
                 for address in self._listeners():
                     self._data.sendto(data, address)
-            elif natnet.id_of(data) == Id.DEFINITIONS and data != definitions:
-                # Whoever asked on seeing the frame's flag did so too soon.
-                definitions = data
+            elif news := self._adopt(data):
+                # Whoever asked on seeing a frame's flag did so too soon.
                 for address in self.clients:
-                    self._commands.sendto(data, address)
+                    self._commands.sendto(news, address)
         return sent
 
     def idle(self, seconds: float) -> None:
@@ -159,6 +149,16 @@ class Server:
                 self._answer_some()
             if time.monotonic() >= until:
                 return
+
+    def _adopt(self, data: bytes) -> bytes | None:
+        """Answer with this recorded message from now on. If that changes the answer, return the new one."""
+        if is_server_info(data) and data != self._recorded_info:
+            self._recorded_info, self.version = data, (data[264], data[265])
+            return self._info()
+        if natnet.id_of(data) == Id.DEFINITIONS and data != self._definitions(self.version):
+            self._definitions = lambda _: data
+            return data
+        return None
 
     def _await_client(self, seconds: float) -> None:
         """One that has asked for the definitions gets a moment to finish its handshake."""
