@@ -2,16 +2,21 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from typing import Any
 
 import numpy as np
 
 from rigside import events
 from rigside.config import DEFAULT_NATNET, natnet_server
+from rigside.judges.mocap.judge import MarkerJudge, Post
+from rigside.judges.mocap.kinds import JUDGES
+from rigside.judges.mocap.motion import Motion
 from rigside.judges.strike import mounts, onset_check
 from rigside.judges.strike.judge import StrikeJudge
 from rigside.judges.strike.kit import Kit
 from rigside.judges.strike.model import ZoneModel
 from rigside.loadout import Loadout
+from rigside.roles import Role
 from rigside.wire.natnet import messages
 from rigside.wire.natnet.intake import NatNetIntake
 from rigside.wire.target import Packet
@@ -25,6 +30,16 @@ def warm_up(loadout: Loadout) -> None:
         warm_up_strikes(set(loadout.models.values()))
     if loadout.config.mocap:
         warm_up_natnet()
+    for table in loadout.config.mocap:
+        for kind, (model, is_shipped) in loadout.marker_models_for(table).items():
+            _stroll_past(JUDGES[kind](Post(table, None, model, is_shipped, None, _encode)))
+
+
+def _stroll_past(judge: MarkerJudge[Any]) -> None:
+    times_s = np.arange(100) / 100
+    points = times_s[:, None, None] + np.zeros((len(Role), 3))
+    judge.feed(Motion(times_s, points, np.zeros(len(times_s), np.bool_)))
+    judge.settle()
 
 
 def warm_up_natnet() -> None:

@@ -4,5 +4,6 @@ from typing import Any
 
 from rigside.judges.gait.judge import GaitJudge
 from rigside.judges.mocap.judge import MarkerJudge
+from rigside.judges.vault.judge import VaultJudge
 
-JUDGES: dict[str, type[MarkerJudge[Any]]] = {"gait": GaitJudge}
+JUDGES: dict[str, type[MarkerJudge[Any]]] = {"vault": VaultJudge, "gait": GaitJudge}
