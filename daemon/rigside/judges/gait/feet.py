@@ -53,8 +53,10 @@ def belt_velocity(feet: list[Foot]) -> complex | None:
     velocities = np.concatenate([foot.velocities[foot.ticks_s.searchsorted(since_s) :] for foot in seen])
     if len(velocities) < _FEWEST_TICKS:
         return None
-    unrest = np.abs(velocities[2:] - velocities[:-2]).sum(axis=1) + np.abs(velocities[1:-1, 2])
-    steady = np.sort(velocities[1:-1][unrest.argsort()[: len(unrest) // 3]], axis=0)
+    # Over three ticks, or noise would hide the slow rise of a heel.
+    velocities = (velocities[2:] + velocities[1:-1] + velocities[:-2]) / 3
+    unrest = np.abs(velocities[2:] - velocities[:-2]).sum(axis=1) + 2 * np.abs(velocities[1:-1, 2])
+    steady = np.sort(velocities[1:-1][unrest.argsort()[: len(unrest) // 4]], axis=0)
     middle = level(steady[len(steady) // 4 : -(len(steady) // 4)]).tolist()
     if abs(middle[-1] - middle[0]) > _STEADY_M_S:
         return None

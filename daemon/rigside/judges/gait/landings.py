@@ -88,7 +88,7 @@ class Watcher:
         return Landing(
             side,
             time_s,
-            swing,
+            swing._replace(velocity=swing.velocity * speed / abs(swing.velocity)),
             belt,
             _places(foot, time_s),
             self._seen_since_s[side],

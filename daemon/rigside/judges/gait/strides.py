@@ -10,6 +10,8 @@ _LONGEST_STANDING_S = 0.9
 _SHORTEST_S = 0.45
 _SHORTEST_M = 0.05
 _FASTEST_M_S = 3.2
+_FIDGET = 0.3
+"""A swing that is slower than this share of the next only shifted the foot."""
 _TURN = math.radians(40)
 _SIDEWAYS = math.radians(70)
 
@@ -49,6 +51,8 @@ class Walk:
         own = [each for each in self._latest if each.side == landing.side]
         self._latest = [*self._latest[-1:], landing]
         if not own or own[-1].time_s < landing.seen_since_s:
+            return None
+        if abs(own[-1].swing.velocity) < _FIDGET * abs(landing.swing.velocity):
             return None
         stride = _measure(own[-1], landing)
         length_m = _SHORTEST_M if stride.travel is None else abs(stride.travel)
