@@ -23,7 +23,7 @@ _PLACING_S = 0.04
 # Shares of a swing's greatest speed.
 _SLOWED = 0.35
 _SUPPORTING = 0.3
-_UNDER_WAY = 0.25
+_UNDER_WAY = 0.18
 
 
 class Landing(NamedTuple):
@@ -69,13 +69,15 @@ class Watcher:
     def _landing(
         self, window: Motion, feet: list[Foot], side: int, swing: Swing, belt: complex, begin_s: float
     ) -> Landing | None:
-        foot, other, speed = feet[side], feet[1 - side], abs(swing.velocity)
+        foot, other = feet[side], feet[1 - side]
         others = np.abs(level(other.velocities) - belt)
         if swing.lifted_s - begin_s < _SHORTEST_SWING_S:
-            # Only the swing's end was seen. A foot that has just struck still moves a little.
-            speed = max(speed, others.max(initial=0))
-            if abs(swing.velocity) < _UNDER_WAY * speed:
+            # Only the swing's end was seen, so the other foot says how fast it had been.
+            share = abs(swing.velocity) / others.max(initial=abs(swing.velocity))
+            if share < _UNDER_WAY:
                 return None
+            slowing_s = (swing.slowed_s - swing.fastest_s) * max(1 - _SLOWED / share, 0) / (1 - _SLOWED)
+            swing = swing._replace(slowed_s=swing.fastest_s + slowing_s, velocity=swing.velocity / share)
         elif swing.slowed_s - swing.lifted_s < _SHORTEST_SWING_S:
             return None
         if not (strike := time_strike(foot, swing, belt, self._timing)):
@@ -83,12 +85,12 @@ class Watcher:
         time_s, has_gap = strike
         meanwhile = np.sort(others[slice(*other.ticks_s.searchsorted((swing.fastest_s, time_s)))])
         # One tick may hold a glitch.
-        supported = len(meanwhile) < 2 or meanwhile[-2] < _SUPPORTING * speed
+        supported = len(meanwhile) < 2 or meanwhile[-2] < _SUPPORTING * abs(swing.velocity)
         flags = {"gap": has_gap, "unverified": window.unverified.any()}
         return Landing(
             side,
             time_s,
-            swing._replace(velocity=swing.velocity * speed / abs(swing.velocity)),
+            swing,
             belt,
             _places(foot, time_s),
             self._seen_since_s[side],

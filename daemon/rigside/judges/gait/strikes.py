@@ -20,7 +20,7 @@ _REACH_S = 0.06
 _OFFSETS_S = np.arange(_EARLIEST_S - _REACH_S, _LATEST_S + _REACH_S + _STEP_S / 2, _STEP_S)
 _SHARPNESS = 6
 _EDGE_STEPS = 3
-_LANDED = 0.22
+_LANDED = 0.19
 _NOTABLE_GAP_S = 0.045
 
 NEEDED_S = _LATEST_S + _REACH_S
@@ -58,7 +58,9 @@ def time_strike(foot: Foot, swing: Swing, belt: complex, timing: Timing) -> tupl
         if speeds[-1] > _LANDED:
             return None
     if first:
-        speeds[:first] = speeds[first : first + _EDGE_STEPS].mean()
+        # Before it was seen, it braked as it does now.
+        now, later = speeds[first : first + 2 * _EDGE_STEPS].reshape(2, -1).mean(axis=1)
+        speeds[:first] = now + (now - later) * (np.arange(first, 0, -1) + 1) / _EDGE_STEPS
     jerks = np.convolve(speeds, _second_derivative(timing.smoothing_s), "valid")
     if not (greatest := jerks.max()) > 0:
         return None
