@@ -17,7 +17,8 @@ CLASSIFIER = "verdict"
 class Details(msgspec.Struct, frozen=True):
     timing: Timing
     norms: Norms
-    credits: list[str]
+    timing_credit: str
+    norms_credit: str
 
 
 class Assessment(NamedTuple):

@@ -14,11 +14,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from rigside.errors import InputError
-from rigside.judges.gait.model import CLASSIFIER, Details
+from rigside.judges.gait.model import CLASSIFIER, Details, GaitModel
 from rigside.judges.gait.norms import Norm, Norms, Values, terms
 from rigside.training.gait.people import People
 from rigside_models import modelfile
 from rigside_models.fuzzy import FuzzyClusterSVC
+from rigside_models.predictors import Floats, Predictor
 
 _FEWEST_TYPICAL, _FEWEST_ATYPICAL = 8, 5
 _FOLDS = 5
@@ -72,7 +73,7 @@ def fit_norms(people: People) -> Norms:
     return Norms(
         (lengths, cadences),
         float(correlation.clip(-_MOST_CORRELATION, _MOST_CORRELATION)),
-        (math.floor(people.ages_years.min()), math.floor(people.ages_years.max()) + 1),
+        (math.floor(people.ages_years.min()), math.ceil(people.ages_years.max())),
         (float(people.legs_m.min()), float(people.legs_m.max())) if uses_leg else None,
     )
 
@@ -134,17 +135,46 @@ def as_the_paper(people: People) -> dict[str, Scores]:
 
 def baselines(people: People) -> dict[str, Scores]:
     return {
-        "svc": cross_validated(people, plain_svc()),
-        "svc, not normalised": cross_validated(people, plain_svc(), normalise=False),
+        "plain svc": cross_validated(people, plain_svc()),
+        "plain svc, not normalised": cross_validated(people, plain_svc(), normalise=False),
     }
 
 
-def pack(
-    about: modelfile.About, details: Details, people: People, estimator: FuzzyClusterSVC | None
-) -> bytes:
-    about = msgspec.structs.replace(about, details=msgspec.to_builtins(details))
-    if estimator is None:
-        return modelfile.dumps(about, {})
-    samples = normalised(people, details.norms).astype(np.float32)
-    predictor = estimator.fit(samples, people.atypical).predictor_
-    return modelfile.dumps(about, {CLASSIFIER: (predictor, samples[:5])})
+def describe(people: People) -> str:
+    typical, others = np.bincount(people.atypical, minlength=2)
+    groups = f"{typical} typical and {others} other" if others else f"{typical} typical"
+    return f"{groups} people of {people.ages_years.min():.0f} to {people.ages_years.max():.0f} years"
+
+
+def train(people: People, name: str, method: str, estimator: FuzzyClusterSVC) -> GaitModel:
+    """With only typical people there is nothing to tell apart, so the model holds their norms alone."""
+    check(people, needs_atypical=False)
+    norms = fit_norms(people)
+    details = msgspec.structs.replace(GaitModel.shipped().details, norms=norms, norms_credit="")
+    if people.atypical.any():
+        scores = {method: cross_validated(people, estimator)} | baselines(people)
+        samples = normalised(people, norms).astype(np.float32)
+        predictors = {CLASSIFIER: (estimator.fit(samples, people.atypical).predictor_, samples[:5])}
+    else:
+        method, scores, predictors = "norms", {"norms": cross_validated(people, None)}, {}
+    held_out = {each: score._asdict() for each, score in scores.items()}
+    about = modelfile.About("gait", name, method, describe(people), held_out, {})
+    return GaitModel(pack(about, details, **predictors), "the new model")
+
+
+def evaluate(people: People, model: GaitModel) -> tuple[Scores, int]:
+    """And how many people the model's norms cover, for only they are judged."""
+    norms = model.details.norms
+    covered = people.chosen(np.array([norms.obstacle(*person[1:]) is None for person in people.each()]))
+    if not len(covered.atypical):
+        needs = " and a height_m or leg_length_m to match" if norms.legs_m else ""
+        raise InputError(
+            f"model {model.about.name} covers nobody here: it needs an age from {norms.ages_years[0]:g} to"
+            f" {norms.ages_years[1]:g}{needs}; train a model on this table, or give --protocol paper"
+        )
+    judged = np.array([model.assess(*person).verdict == "atypical" for person in covered.each()])
+    return Scores.of(covered.atypical, judged), len(judged)
+
+
+def pack(about: modelfile.About, details: Details, **predictors: tuple[Predictor, Floats]) -> bytes:
+    return modelfile.dumps(msgspec.structs.replace(about, details=msgspec.to_builtins(details)), predictors)
