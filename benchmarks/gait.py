@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rigside.config import Mocap
+from rigside.config import DEFAULT_NATNET, Mocap
 from rigside.judges.gait.judge import GaitJudge
 from rigside.judges.gait.model import GaitModel
 from rigside.judges.mocap.judge import Post
@@ -21,7 +21,9 @@ from rigside.training.judged import of_scene
 from rigside_sim.mocap.cameras import Cameras
 from rigside_sim.mocap.walk import Walk
 
-REAL = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[2] / "shared" / "real"
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from helpers import REAL
+
 MEASURES = "stride_length_m", "cadence_steps_min"
 FILMINGS = {
     "0.5 mm of noise": Cameras(0.5, 0, 0, 40),
@@ -126,7 +128,9 @@ def cost():
     names = [f"Walker:{side}{part}" for part in ("ASI", "KNE", "ANK", "HEE", "TOE") for side in "LR"]
     points = np.full((len(scene.positions), len(Role), 3), np.nan)
     points[:, : len(names)] = scene.positions[:, [scene.names.index(name) for name in names]]
-    judge = GaitJudge(Post(Mocap("lab", "", age_years=9), None, GaitModel.shipped(), True, None, id))
+    judge = GaitJudge(
+        Post(Mocap("lab", DEFAULT_NATNET, age_years=9), None, GaitModel.shipped(), True, None, id)
+    )
     began_s = time.process_time()
     for frames in np.arange(len(points)).reshape(-1, 12):
         judge.feed(Motion(frames / 240, points[frames], np.zeros(12, bool)))

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from helpers import of_kind, real
 from rigside import events
-from rigside.config import Mocap
+from rigside.config import DEFAULT_NATNET, Mocap
 from rigside.judges.gait.judge import GaitJudge
 from rigside.judges.gait.model import GaitModel
 from rigside.judges.mocap.judge import Post
@@ -50,7 +50,9 @@ def true_errors(walk, published):
 def fed(times_s, points, batch):
     published = []
     judge = GaitJudge(
-        Post(Mocap("lab", "", age_years=9), None, GaitModel.shipped(), True, None, published.append)
+        Post(
+            Mocap("lab", DEFAULT_NATNET, age_years=9), None, GaitModel.shipped(), True, None, published.append
+        )
     )
     for at in range(0, len(times_s), batch):
         frames = slice(at, at + batch)

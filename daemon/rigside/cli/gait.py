@@ -149,11 +149,12 @@ def _compare_as_the_paper(people: "People") -> tuple[dict[str, Any], str]:
 
 
 def _score_verdicts(people: "People", path: Path, overrides: "Overrides") -> tuple[dict[str, Any], str]:
-    from rigside.files.batch import Header
+    from rigside.config import DEFAULT_NATNET
+    from rigside.files.batch import header_for
     from rigside.judges.gait.model import GaitModel
     from rigside.training.gait import fitting
 
-    loadout = overrides.for_take(path).loadout(path, Header(""))
+    loadout = overrides.for_take(path).loadout(path, header_for("", [DEFAULT_NATNET]))
     model, _ = loadout.marker_models_for(loadout.config.mocap[0])["gait"]
     assert isinstance(model, GaitModel)
     scores, covered = fitting.evaluate(people, model)
