@@ -99,7 +99,7 @@ class _Foot:
         self.heading = headings[step - 1] + eased * (headings[step] - headings[step - 1])
         self._rise = 0.03 * leg_m * vigours[step] * np.sin(np.pi * swung) * np.sqrt(swung)
         # Times in swings from the lift, and the pitch at each.
-        phases, pitches = np.array([(-0.6, 0), (0.12, -1), (0.88, landing), (1.3, 0)]).T
+        phases, pitches = np.array([(-0.6, 0), (0.2, -1), (0.88, landing), (1.3, 0)]).T
         keys_s = lifts_s[1:, None] + phases * swings_s[1:, None]
         pitch = PchipInterpolator(keys_s.ravel(), np.outer(vigours[1:], pitches).ravel())
         self._pitch = pitch(times_s.clip(keys_s.min(), keys_s.max()))

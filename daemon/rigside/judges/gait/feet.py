@@ -15,8 +15,8 @@ FEET = np.array(
 """[side, marker], with the marker that best measures a stride first."""
 LONGEST_GAP_S = 0.25
 """A longer gap could hide a whole step."""
+TICK_S = 0.029
 
-_TICK_S = 0.029
 _GLITCH_M = 0.012
 _HARDEST_M_S2 = 150.0
 _FASTEST_M_S = 25.0
@@ -118,7 +118,7 @@ def _follow(
             path[count, axis] = path[count - 1, axis] + travel[axis] / max(moved, 1)
         ticked = count if lost else ticked
         span_s = seen_s[count] - seen_s[ticked]
-        if span_s > _TICK_S:
+        if span_s > TICK_S:
             ticks_s[ticks] = seen_s[count] - span_s / 2
             for axis in range(3):
                 velocities[ticks, axis] = (path[count, axis] - path[ticked, axis]) / span_s

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rigside.judges.gait.feet import LONGEST_GAP_S, Foot, belt_velocity, follow, level
+from rigside.judges.gait.feet import LONGEST_GAP_S, TICK_S, Foot, belt_velocity, follow, level
 from rigside.judges.gait.strikes import NEEDED_S, Swing, Timing, time_strike
 from rigside.judges.mocap.motion import Motion, Role
 
@@ -19,11 +19,12 @@ _LEGS = (
 _SWINGING_M_S = 0.3
 _SHORTEST_SWING_S = 0.08
 _SETTLING_S = 0.25
+_STRIDE_S = 1.0
 _PLACING_S = 0.04
 # Shares of a swing's greatest speed.
 _SLOWED = 0.35
 _SUPPORTING = 0.3
-_UNDER_WAY = 0.18
+_SLIGHT = 0.18
 
 
 class Landing(NamedTuple):
@@ -70,34 +71,44 @@ class Watcher:
         self, window: Motion, feet: list[Foot], side: int, swing: Swing, belt: complex, begin_s: float
     ) -> Landing | None:
         foot, other = feet[side], feet[1 - side]
-        others = np.abs(level(other.velocities) - belt)
-        if swing.lifted_s - begin_s < _SHORTEST_SWING_S:
-            # Only the swing's end was seen, so the other foot says how fast it had been.
-            share = abs(swing.velocity) / others.max(initial=abs(swing.velocity))
-            if share < _UNDER_WAY:
-                return None
-            slowing_s = (swing.slowed_s - swing.fastest_s) * max(1 - _SLOWED / share, 0) / (1 - _SLOWED)
-            swing = swing._replace(slowed_s=swing.fastest_s + slowing_s, velocity=swing.velocity / share)
-        elif swing.slowed_s - swing.lifted_s < _SHORTEST_SWING_S:
+        if not (
+            whole := _whole(swing, _top_speed(other, belt, swing.slowed_s - _STRIDE_S, math.inf), begin_s)
+        ):
             return None
-        if not (strike := time_strike(foot, swing, belt, self._timing)):
+        if not (strike := time_strike(foot, whole, belt, self._timing)):
             return None
         time_s, has_gap = strike
-        meanwhile = np.sort(others[slice(*other.ticks_s.searchsorted((swing.fastest_s, time_s)))])
-        # One tick may hold a glitch.
-        supported = len(meanwhile) < 2 or meanwhile[-2] < _SUPPORTING * abs(swing.velocity)
+        other_m_s = _top_speed(other, belt, whole.fastest_s, time_s + TICK_S)
         flags = {"gap": has_gap, "unverified": window.unverified.any()}
         return Landing(
             side,
             time_s,
-            swing,
+            whole,
             belt,
             _places(foot, time_s),
             self._seen_since_s[side],
-            bool(supported),
+            other_m_s < _SUPPORTING * abs(whole.velocity),
             _leg_length(window, side, time_s),
             frozenset(flag for flag, holds in flags.items() if holds),
         )
+
+
+def _top_speed(foot: Foot, belt: complex, from_s: float, until_s: float) -> float:
+    """Over the ground. It is that of the second fastest tick, since one may hold a glitch."""
+    speeds = np.abs(level(foot.velocities[slice(*foot.ticks_s.searchsorted((from_s, until_s)))]) - belt)
+    return float(np.sort(speeds)[-2]) if len(speeds) > 1 else 0.0
+
+
+def _whole(swing: Swing, other_m_s: float, seen_from_s: float) -> Swing | None:
+    """None if it is too slight beside the other foot's, as when a heel rises or a foot has just struck."""
+    share = abs(swing.velocity) / max(abs(swing.velocity), other_m_s)
+    if share < _SLIGHT:
+        return None
+    if swing.lifted_s - seen_from_s >= _SHORTEST_SWING_S:
+        return swing if swing.slowed_s - swing.lifted_s >= _SHORTEST_SWING_S else None
+    # Only its end was seen, so the other foot says how fast it had been.
+    slowing_s = (swing.slowed_s - swing.fastest_s) * max(1 - _SLOWED / share, 0) / (1 - _SLOWED)
+    return swing._replace(slowed_s=swing.fastest_s + slowing_s, velocity=swing.velocity / share)
 
 
 def _sightings(foot: Foot) -> Iterator[tuple[float, float]]:
