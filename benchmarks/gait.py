@@ -64,6 +64,8 @@ def real_strikes():
     matchings = [match(trial.labels(), published) for trial, published in runs]
     print("  all labels", summary(matchings))
     print("  labels on a force plate", summary([match(on_a_plate(trial), each) for trial, each in runs]))
+    overground = [match(on_a_plate(trial), each) for trial, each in runs if not trial.expected["treadmill"]]
+    print("  of those, overground", summary(overground))
     errors_s = [np.array(list(each.errors_s.values())) for each in matchings]
     scatter_ms = 1000 * np.abs(np.concatenate([each - np.median(each) for each in errors_s])).mean()
     print(f"  less each trial's own median error: {scatter_ms:.1f} ms")
