@@ -37,8 +37,11 @@ def free_port(kind):
 
 
 @contextmanager
-def running(name):
-    """`rigside` with its defaults, recording included, or one of `peers.py`. It gets one core to itself."""
+def running(name, table=None):
+    """`rigside` with its defaults, recording included, or one of `peers.py`. It gets one core to itself.
+
+    `table` is a line of TOML, in place of the one target.
+    """
     port, zeromq = free_port(socket.SOCK_DGRAM), f"tcp://127.0.0.1:{free_port(socket.SOCK_STREAM)}"
     web = f"127.0.0.1:{free_port(socket.SOCK_STREAM)}"
     with (
@@ -47,11 +50,12 @@ def running(name):
         context.socket(zmq.SUB) as subscriber,
     ):
         config = Path(folder, "rigside.toml")
+        table = table or f'target = [{{ name = "dummy", source = "udp://127.0.0.1:{port}" }}]'
         config.write_text(f"""
             data_dir = "."
             web.listen = "{web}"
             publish.zeromq = "{zeromq}"
-            target = [{{ name = "dummy", source = "udp://127.0.0.1:{port}" }}]
+            {table}
         """)
         daemon = [Path(sys.executable).with_name("rigside"), "run", "--config", config]
         command = daemon if name == "rigside" else [sys.executable, PEERS, name, str(port), zeromq]

@@ -75,7 +75,7 @@ def running(config):
                 line = process.stderr.readline()
                 assert line, log
                 log += line
-            zeromq = re.search(r"publishing on (\S+),", log)[1]
+            zeromq = re.search(r"publishing on ([^\s,]+)", log)[1]
             with Subscriber(zeromq) as subscriber:
                 subscriber.receive(PATIENCE_S)
                 yield Daemon(process, log, zeromq, subscriber)

@@ -74,6 +74,7 @@ class Vault(MarkerJudgment, tag="vault", kw_only=True):
     clearance_m: float | None
     bar_height_m: float | None
     features: dict[str, float | None]
+    margins: dict[str, float | None]
     advice: list[str]
 
 

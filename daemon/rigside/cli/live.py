@@ -68,10 +68,10 @@ def subscribe(url: str | None, as_json: bool, kinds: tuple[str, ...], rigs: tupl
 
 @click.command()
 @click.option(
-    "--seconds", type=options.SECONDS, default=20, show_default=True, help="How long the dummy is hit."
+    "--seconds", type=options.SECONDS, default=20, show_default=True, help="How long the rigs are used."
 )
 def demo(seconds: float) -> None:
-    """Judge a simulated dummy, over real UDP and ZeroMQ."""
+    """Judge a simulated dummy, vaulter and walker, over real UDP, NatNet and ZeroMQ."""
     log.info("starting; the first start compiles the detector, which takes some seconds")
 
     import uvloop
