@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
@@ -87,7 +88,7 @@ class Sheet:
         if self._separator == " ":
             return line.split()
         cells = next(csv.reader([line], delimiter=self._separator, skipinitialspace=True), [])
-        return [cell.strip() for cell in cells]
+        return [cell.replace("\0", "").strip() for cell in cells]
 
     def _find_first_row(self) -> None:
         """Past TRC's row of X1, Y1, Z1. Some writers part the numbers otherwise than the names."""
@@ -106,9 +107,13 @@ class Sheet:
         return [each for each in lines if each[1].lstrip(' \t\n,;|"\x1a')]
 
     def _numbers(self, lines: list[tuple[int, str]], width: int, used: list[int]) -> Numbers:
+        """By the quickest way that works: as the lines are, with their gaps filled, or cell by cell."""
+        load = partial(np.loadtxt, delimiter=self._separator, comments=None, ndmin=2)
         with suppress(ValueError):
-            plain = [self._plain(line, width) for _, line in lines]
-            return np.loadtxt(plain, delimiter=self._separator, usecols=used, comments=None, ndmin=2)
+            if len(used) == width and (block := load(line for _, line in lines)).shape[1] == width:
+                return block
+        with suppress(ValueError):
+            return load((self._plain(line, width) for _, line in lines), usecols=used)
         return np.array([self._row(number, line, width, used) for number, line in lines])
 
     def _plain(self, line: str, width: int) -> str:
@@ -164,8 +169,8 @@ def _rates(cells: Iterable[str]) -> list[float]:
 
 def _clock(frames: Numbers, times_s: Times, rates_hz: list[float]) -> tuple[float, Times]:
     """The rate and the times: frame number over rate if the file's own times are only that, rounded."""
-    rising = np.diff(times_s, prepend=-1e12) > 0
-    usable = rising.all() and times_s[-1] < 1e12
+    rising = (np.diff(times_s, prepend=-1e12) > 0) & (times_s < 1e12)
+    usable = rising.all()
     absent = len(times_s) > 1 and not np.nan_to_num(times_s).any()
     steps = np.diff(frames)
     for rate_hz in rates_hz if (steps >= 1).all() and abs(frames).max() < 1e12 else ():
