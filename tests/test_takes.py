@@ -143,6 +143,7 @@ ODD_C3D = {
     "no parameters that the header repeats": {
         "changes": dict.fromkeys(["POINT:RATE", "POINT:SCALE", "POINT:USED"])
     },
+    "too few frames in the header": {"header": {5: 1}},
     "a late first frame": {"header": {4: 301, 5: 312}},
     "a stale trial length": {"changes": {"TRIAL:ACTUAL_END_FIELD": np.array([900, 0])}},
     "broken force plates": {"changes": {"FORCE_PLATFORM:USED": 3, "FORCE_PLATFORM:TYPE": ["?"]}},

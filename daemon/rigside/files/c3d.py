@@ -77,7 +77,7 @@ class _File:
             return 0
         words = np.frombuffer(content, f"{self.order}u{kind}", min(2, len(content) // kind))
         values = (self.floats(words) if kind == 4 else words).tolist()
-        number = values[0] + 65_536 * sum(values[1:])
+        number = values[0] + (65_536 * sum(values[1:]) if kind == 2 else 0)
         return number if math.isfinite(number) else 0
 
     def texts(self, name: str) -> list[str]:
@@ -119,6 +119,8 @@ def _points(path: Path, file: _File, word: np.dtype[Any]) -> NDArray[Any]:
     whole = len(stored) // stride
     if whole < stated:
         log.warning("%s is cut short: it holds %d of its %d frames", path, whole, stated)
+    elif 0 < stated < (counted := int(file.number("POINT:FRAMES"))) <= whole:
+        stated = counted
     frames = min(stated or whole, whole)
     return stored[: frames * stride].reshape(frames, stride)[:, : 4 * points].reshape(frames, points, 4)
 
