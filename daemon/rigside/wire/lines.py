@@ -51,6 +51,10 @@ class Lines:
             self._rest = lines.pop()[: LONGEST_LINE + 1]
         return [line for line in lines if line.strip(b" \t,;")]
 
+    def finish(self) -> list[bytes]:
+        """The last line, if it had no end."""
+        return self.split(b"", ends=True)
+
 
 def parse(line: bytes) -> Row | None:
     """None for a line that holds no numbers, or is damaged."""

@@ -102,8 +102,8 @@ class RowStream:
 
     def finish(self) -> None:
         """No more is coming for now: make do with the rows that there are."""
-        if not (self._live or self._structs):
-            self.feed(b"\n", self._heard_s, ends=True)  # a log's last line may have no end
+        if not self._live and (last := self._lines.finish()):
+            self._take_lines(last)
         while self._waiting:
             self._conclude(patient=False)
         self._packer.flush()
