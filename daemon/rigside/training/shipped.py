@@ -1,7 +1,6 @@
 """Builds the shipped model from simulated dummies: `make model`."""
 
 import sys
-from pathlib import Path
 
 import click
 import numpy as np
@@ -10,6 +9,7 @@ from joblib import Parallel, delayed
 from rigside.judges.strike.detector import Samples
 from rigside.judges.strike.features import FEATURES
 from rigside.judges.strike.model import DUMMY_ZONES, Details
+from rigside.training import building
 from rigside.training.examples import from_simulation
 from rigside.training.experts import Parts, Zones
 from rigside.training.fitting import ENERGY_FEATURES, pack
@@ -90,12 +90,5 @@ def _session(seed: int) -> Target:
     )
 
 
-@click.command()
-@click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--dummies", type=click.IntRange(2), default=30_000, show_default=True)
-def main(out: Path, dummies: int) -> None:
-    out.write_bytes(build(dummies))
-
-
 if __name__ == "__main__":
-    main()
+    building.run(build, dummies=30_000)

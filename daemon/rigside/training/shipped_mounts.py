@@ -4,7 +4,6 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
 
 import click
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from rigside.judges.strike import mounts
 from rigside.judges.strike.detector import Samples
 from rigside.judges.strike.features import Window
+from rigside.training import building
 from rigside.training.examples import from_simulation
 from rigside.training.shipped import FIRST_SEED
 from rigside_models import modelfile
@@ -161,12 +161,5 @@ def _habit(strikes: _Strikes, chances: tuple[float, ...], rng: np.random.Generat
     return rng.permutation(np.flatnonzero(habits[rng.choice(len(habits), p=chances)]))
 
 
-@click.command()
-@click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--dummies", type=click.IntRange(2), default=300, show_default=True)
-def main(out: Path, dummies: int) -> None:
-    out.write_bytes(build(dummies))
-
-
 if __name__ == "__main__":
-    main()
+    building.run(build, dummies=300)

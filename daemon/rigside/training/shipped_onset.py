@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import click
 import numpy as np
@@ -11,6 +10,7 @@ from joblib import Parallel, delayed
 from rigside.judges.strike.detector import Samples
 from rigside.judges.strike.features import Window
 from rigside.judges.strike.onset_check import doubtful_trend
+from rigside.training import building
 from rigside.training.examples import detected
 from rigside.training.labels import Label, match
 from rigside.training.shipped import FIRST_SEED
@@ -77,12 +77,5 @@ def _doubtful(seed: int) -> list[tuple[Samples, bool]]:
     return [(trend, struck) for trend, struck in trends if trend is not None]
 
 
-@click.command()
-@click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--dummies", type=click.IntRange(100), default=2000, show_default=True)
-def main(out: Path, dummies: int) -> None:
-    out.write_bytes(build(dummies))
-
-
 if __name__ == "__main__":
-    main()
+    building.run(build, dummies=2000, fewest=100)
