@@ -85,7 +85,7 @@ def test_real_trials_of_ten_labs(cameras):
     scores = summary(matchings)
     assert scores["accuracy"] >= 0.98
     assert scores["unlabelled"] <= 3  # real steps after a lab's last label
-    assert scores["mean_error_ms"] < (14.5 if cameras is EXACT else 15.5)
+    assert scores["mean_error_ms"] < (13.5 if cameras is EXACT else 15)
     # Each of these has two strides, and a label that is set while the foot still moves at over 1 m/s.
     assert cameras is not EXACT or astray == {"rbwh", "sydney2"}
 

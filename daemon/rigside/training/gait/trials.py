@@ -5,6 +5,7 @@ import string
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,8 @@ from rigside.training.judged import of_scene
 from rigside_sim.mocap.cameras import Cameras
 from rigside_sim.mocap.scene import Scene
 
-_SMOOTHINGS_S = (0.008, 0.011, 0.014, 0.017, 0.02)
+_SMOOTHINGS_S = (0.011, 0.014, 0.017, 0.02)
+_IMPACTS = (0, 0.01, 0.02, 0.04, 0.08)
 _SAME_LAB = {"pd": "fukuchi"}
 _TO_Z_UP = {"Y": [2, 0, 1], "Z": [0, 1, 2]}
 
@@ -60,31 +62,31 @@ def read_trials(folder: Path) -> list[Trial]:
 
 
 class Tuning:
-    """The errors of each smoothing on each trial, both as it is and as noisy as a live stream."""
+    """The errors of each setting on each trial, both as it is and as noisy as a live stream."""
 
     def __init__(self, trials: Sequence[Trial], model_with: Callable[[Timing], GaitModel]) -> None:
         self._trials, self._model_with = trials, model_with
         copies = [*trials, *(trial.filmed(Cameras(1, 0, 0)) for trial in trials)]
         self._errors_s = {
-            smoothing_s: [
+            shape: [
                 (trial.lab, error_s)
-                for model in [model_with(Timing(smoothing_s, 0))]
+                for model in [model_with(Timing(*shape, 0))]
                 for trial in copies
                 for error_s in match(trial.labels(), trial.judged(model)).errors_s.values()
             ]
-            for smoothing_s in _SMOOTHINGS_S
+            for shape in product(_SMOOTHINGS_S, _IMPACTS)
         }
 
     def best(self, without_lab: str | None = None) -> Timing:
         """The least absolute error. A lab counts by the root of its strikes, or two labs would decide."""
         fits = []
-        for smoothing_s, labelled in self._errors_s.items():
+        for shape, labelled in self._errors_s.items():
             labs, errors_s = zip(*(each for each in labelled if each[0] != without_lab), strict=True)
             counts = Counter(labs)
             weights = [counts[lab] ** -0.5 for lab in labs]
             bias_s = float(np.quantile(errors_s, 0.5, weights=weights, method="inverted_cdf"))
             error_s = np.average(np.abs(np.subtract(errors_s, bias_s)), weights=weights)
-            fits.append((error_s, Timing(smoothing_s, round(-bias_s, 4))))
+            fits.append((error_s, Timing(*shape, round(-bias_s, 4))))
         return min(fits, key=lambda fit: fit[0])[1]
 
     def left_out(self) -> dict[str, GaitModel]:
