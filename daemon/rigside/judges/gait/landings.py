@@ -23,7 +23,7 @@ _STRIDE_S = 1.0
 _PLACING_S = 0.04
 # Shares of a swing's greatest speed.
 _SLOWED = 0.35
-_SUPPORTING = 0.3
+_SUPPORTING = 0.38
 _SLIGHT = 0.18
 
 
