@@ -23,7 +23,7 @@ _STRIDE_S = 1.0
 _PLACING_S = 0.04
 # Shares of a swing's greatest speed.
 _SLOWED = 0.35
-_SUPPORTING = 0.38
+_SUPPORTING = 0.42
 _SLIGHT = 0.18
 
 
@@ -78,7 +78,7 @@ class Watcher:
         if not (strike := time_strike(foot, whole, belt, self._timing)):
             return None
         time_s, has_gap = strike
-        other_m_s = _top_speed(other, belt, whole.fastest_s, time_s + TICK_S)
+        other_m_s = max(_top_speed(other, belt, whole.fastest_s, time_s), _speed_at(other, belt, time_s))
         flags = {"gap": has_gap, "unverified": window.unverified.any()}
         return Landing(
             side,
@@ -97,6 +97,13 @@ def _top_speed(foot: Foot, belt: complex, from_s: float, until_s: float) -> floa
     """Over the ground. It is that of the second fastest tick, since one may hold a glitch."""
     speeds = np.abs(level(foot.velocities[slice(*foot.ticks_s.searchsorted((from_s, until_s)))]) - belt)
     return float(np.sort(speeds)[-2]) if len(speeds) > 1 else 0.0
+
+
+def _speed_at(foot: Foot, belt: complex, time_s: float) -> float:
+    """0 if it was not seen then."""
+    near = slice(*foot.ticks_s.searchsorted((time_s - 2 * TICK_S, time_s + 2 * TICK_S)))
+    speeds = np.abs(level(foot.velocities[near]) - belt)
+    return float(np.interp(time_s, foot.ticks_s[near], speeds, 0, 0)) if len(speeds) else 0.0
 
 
 def _whole(swing: Swing, other_m_s: float, seen_from_s: float) -> Swing | None:
