@@ -1,9 +1,10 @@
 """Times NatNet: a real frame to named positions beside the other clients, and the daemon on a live skeleton.
 
-Give it the folder of real captures. `new-natnet-client` is at its fastest from 6.0, which needs Python 3.12.
+`new-natnet-client` is at its fastest from 6.0, which needs Python 3.12.
 """
 
 import json
+import math
 import sys
 import time
 from collections import deque
@@ -74,7 +75,10 @@ def microseconds(decode):
             decode()
         return (time.thread_time() - began) / 150 * 1e6
 
-    return median(batch() for _ in range(9))
+    try:
+        return median(batch() for _ in range(9))
+    except TypeError:  # new-natnet-client 4 cannot read a skeleton
+        return math.inf
 
 
 def decoding(folder):
@@ -87,9 +91,8 @@ def decoding(folder):
         times = {name: microseconds(decode) for name, decode in decoders(version, greeting, data).items()}
         ours = times.pop("rigside")
         others = ", ".join(f"{name} {each:.0f}" for name, each in times.items())
-        print(
-            f"{version} {len(data):5} B: {ours:.1f}, {ours / min(times.values()):.2f} of the fastest ({others})"
-        )
+        share = ours / min(times.values())
+        print(f"{version} {len(data):5} B: {ours:.1f}, {share:.2f} of the fastest ({others})")
 
 
 def live(judge):
@@ -112,6 +115,7 @@ def live(judge):
 
 
 if __name__ == "__main__":
-    decoding(Path(sys.argv[1]))
+    if REAL.exists():
+        decoding(REAL / "natnet")
     for judge in 'judge = "vault", ', 'judge = "gait", ', "":
         live(judge)

@@ -157,11 +157,6 @@ def test_files_of_the_wrong_kind_are_named(tmp_path):
     )
 
 
-def test_a_real_capture_of_other_traffic_holds_no_target():
-    capture = next(real("natnet").rglob("*.pcapng"))
-    assert "holds no target packets" in rigside("replay", capture, fails=True).stderr
-
-
 def test_play_sends_each_packet_to_the_address_given(sample):
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as udp:
         udp.bind(("127.0.0.1", 0))

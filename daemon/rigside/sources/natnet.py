@@ -12,7 +12,7 @@ from rigside.sources.udp import roomy
 from rigside.wire.natnet import messages
 from rigside.wire.natnet.session import Session
 
-_LOOK_S, _RETRY_S = 0.2, 1.0
+_LOOK_S, _RETRY_S = 0.25, 1.0
 _RESOLVE_AFTER_S = 30.0
 _STRANGER_FOR_S = 3.0
 _ANY = "0.0.0.0"  # also the sender of multicast that never left this machine

@@ -73,7 +73,7 @@ class MarkerJudge(ABC, Generic[Model]):
 
     @abstractmethod
     def feed(self, motion: Motion) -> None:
-        """The next frames: about a twentieth of a second of them."""
+        """The next frames: about a tenth of a second of them."""
 
     @abstractmethod
     def settle(self) -> None:

@@ -18,7 +18,7 @@ from rigside.judges.mocap.motion import Motion
 from rigside.judges.mocap.upright import Upright, turning_up
 from rigside.wire.markers import MarkerFrame
 
-_FEEDS_PER_S = 20
+_FEEDS_PER_S = 10  # each costs far more than a frame does, and a judge waits longer than this anyway
 _MOST_HELD = 10 * _FEEDS_PER_S
 _MOST_WAITING = 500
 _MOST_REMEMBERED = 256
