@@ -28,6 +28,10 @@ bench: .venv/.bench
 	$(BIN)/python benchmarks/formats.py
 	$(BIN)/python benchmarks/throughput.py
 	$(BIN)/python benchmarks/latency.py
+	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/vaults.py
+	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/gait.py
+	$(BIN)/python benchmarks/takes.py
+	$(BIN)/python benchmarks/streams.py
 
 model: .venv/.plain
 	$(BIN)/python -m rigside.training.shipped models/rigside_models/pretrained/strike.npz

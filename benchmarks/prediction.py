@@ -16,7 +16,7 @@ from rigside.judges.strike.model import SHIPPED
 from rigside.training.examples import from_simulation
 from rigside.training.fitting import tuned_votes
 from rigside_models import modelfile
-from rigside_models.predictors import pair_decisions
+from rigside_models.votes_predictor import pair_decisions
 from rigside_sim.target.blows import Workout
 from rigside_sim.target.firmware import Target
 

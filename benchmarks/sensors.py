@@ -1,20 +1,21 @@
 """Failed sensors and wrong wiring, on simulated dummies whose seeds were used for no tuning."""
 
+import sys
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed
 
-from rigside.config import DEFAULT_SOURCE, Config
-from rigside.core import Core
-from rigside.files.batch import Arrival, with_ticks
-from rigside.loadout import Loadout
 from rigside.training.examples import from_simulation
 from rigside.training.wiring import find_wiring
 from rigside_sim.target.blows import Workout
 from rigside_sim.target.chips import ChipSettings
 from rigside_sim.target.faults import Fault
 from rigside_sim.target.firmware import Target
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from helpers import judge
 
 SEEDS = range(25_000, 25_100)
 HEALTHY = [ChipSettings(rate_hz) for rate_hz in (100, 200, 400, 1344)] + [
@@ -27,12 +28,7 @@ WIRINGS = (), (), (), (6,), (1, 4, 9)
 
 def judged(target):
     """The events that name a sensor, the true strikes with their truths, and the number of false ones."""
-    events = []
-    core = Core(Loadout.load(Config(), taught=False), "", events.append)
-    for batch in with_ticks(Arrival(DEFAULT_SOURCE, *each) for each in target.datagrams()):
-        for arrival in batch.arrivals:
-            core.receive(arrival.source, arrival.time_s, arrival.data)
-        core.tick(batch.tick_s, batch.last)
+    events = judge(target.datagrams())
     truths, strikes = list(target.truth()), [each for each in events if each.kind == "strike"]
     pairs = [(each, truth) for each in strikes for truth in truths if abs(each.time_s - truth.time_s) < 0.075]
     return (

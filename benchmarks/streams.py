@@ -27,6 +27,9 @@ from rigside_sim.mocap.server import Server
 from rigside_sim.mocap.tracking import conversation
 from rigside_sim.mocap.walk import Walk
 
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from helpers import REAL
+
 FRAMES = [
     "python-optirx/frame-motive-1.9.0-001",
     "python_natnet/mocapframe_packet_v2",

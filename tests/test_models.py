@@ -13,9 +13,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from rigside_models import modelfile
 from rigside_models.network import NetworkClassifier
 from rigside_models.pooling import fit_weights, held_out_chances
-from rigside_models.predictors import pair_decisions
 from rigside_models.ridge import KernelRidgeClassifier, KernelRidgeRegressor
 from rigside_models.votes import WeightedVoteSVC
+from rigside_models.votes_predictor import pair_decisions
 
 ESTIMATORS = [NetworkClassifier(hidden=(16,)), KernelRidgeClassifier(), WeightedVoteSVC()]
 SAMPLES, CLASSES = make_classification(150, 12, n_informative=8, n_classes=3, random_state=0)

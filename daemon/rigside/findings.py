@@ -8,9 +8,10 @@ import numpy as np
 from rigside.config import Target
 from rigside.inspection import Heard, Inspection
 from rigside.judges.strike.detector import Samples
-from rigside.judges.strike.sensors import rails
+from rigside.judges.strike.sensors import AT_RAIL, BEYOND_RAIL, rails
 from rigside.wire import gravity
 from rigside.wire.survey import Plan
+from rigside.wire.timing import steady_rate
 
 _USUAL_RATES_HZ = 25, 50, 100, 104, 200, 208, 250, 400, 416, 500, 800, 833, 1000, 1344, 1600, 2000
 
@@ -92,24 +93,23 @@ def _of_sensor(heard: Heard, readings: Samples, sensor: int, level: float) -> Se
     _, spreads = gravity.stretches(own, min(len(own), max(heard.rig.stream[2] // 4, 10)))
     noise_g = float(np.percentile(spreads, 2)) / np.sqrt(3)
     greatest = np.abs(own).max(axis=1) * counts_per_g
-    rail = next(rail for rail in rails(counts_per_g) if np.abs(readings).max() * counts_per_g <= 1.005 * rail)
+    rail = next(
+        rail for rail in rails(counts_per_g) if np.abs(readings).max() * counts_per_g <= BEYOND_RAIL * rail
+    )
     return SensorFindings(
         sensor + 1,
         [plan.titles[name] for name in plan.axes[3 * sensor : 3 * sensor + 3]] if plan else None,
         gravity_g=round(float(level), 3),
         noise_mg=round(1000 * float(noise_g), 1) if noise_g < 0.1 else None,
         greatest_g=round(float(greatest.max() / counts_per_g), 2),
-        clipped=int((greatest >= 0.975 * rail).sum()),
+        clipped=int((greatest >= AT_RAIL * rail).sum()),
         fault=heard.causes.get(sensor + 1),
     )
 
 
 def _arriving_hz(arrivals: list[tuple[int, float]]) -> float | None:
     numbers, times_s = np.array(arrivals).T
-    lag = len(arrivals) // 2
-    if not lag or times_s[-1] - times_s[0] < 0.5:
-        return None
-    return round(float(np.median((numbers[lag:] - numbers[:-lag]) / (times_s[lag:] - times_s[:-lag]))), 1)
+    return round(steady_rate(numbers, times_s), 1) if times_s[-1] - times_s[0] >= 0.5 else None
 
 
 def _table(heard: Heard, unsettled_key: str | None) -> dict[str, Any]:

@@ -11,7 +11,8 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC
 
 from rigside_models.classifier import ArrayClassifier, mean_and_scale
-from rigside_models.predictors import Counts, Floats, WeightedVotes
+from rigside_models.predictors import Counts, Floats
+from rigside_models.votes_predictor import WeightedVotes
 
 
 class WeightedVoteSVC(ArrayClassifier):

@@ -73,19 +73,17 @@ def sim(**how: Any) -> None:
     help="Weigh the clusters' SVMs by membership, or ask the nearest.",
 )
 @_typical
-@click.option("--out", type=options.NEW_FILE, required=True, help="The model file to write.")
+@options.out
 def train(
     paths: tuple[Path, ...], method: str, clusters: int, combine: str, typical: tuple[str, ...], out: Path
 ) -> None:
     """Fit a model to tables of people, with their groups, ages, stride lengths and cadences."""
     from rigside.training.gait import fitting
-    from rigside_models.saving import save
 
     options.spare_other_files({"--out": (out, ".npz")})
     people = _people(paths, typical, as_json=False)
     model = fitting.train(people, out.stem, method, fitting.classifier(method, clusters, combine))
-    if previous := save(out, model.content):
-        click.echo(f"Kept the earlier model as {previous}.")
+    options.keep_model(out, model.content)
     click.echo(_table("On people left out", model.about.scores))
     click.echo(f"Wrote {out}, fitted to all of them.")
 
@@ -97,7 +95,7 @@ def train(
     type=options.EXISTING_FILE,
     help="A CSV of time_s and side, to score foot strikes. Default: NAME.labels.csv beside each file.",
 )
-@click.option("--model", type=options.EXISTING_FILE, help="Default: the one that `replay` would use.")
+@options.model
 @click.option("--protocol", type=click.Choice(["paper"]), help="Compare the paper's classifiers on a table.")
 @_typical
 @options.as_json

@@ -43,6 +43,8 @@ config = click.option("--config", type=EXISTING_FILE, help="A TOML configuration
 settings = click.option(
     "--set", "settings", multiple=True, metavar="KEY=VALUE", help="Change a key of the rig's table."
 )
+model = click.option("--model", type=EXISTING_FILE, help="Default: the one that `replay` would use.")
+out = click.option("--out", type=NEW_FILE, required=True, help="The model file to write.")
 url = click.option("--url", help="The daemon's HTTP address. Default: that in --config, else 127.0.0.1:8750.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else.")
 
@@ -67,3 +69,10 @@ def overrides(
         trusted = all(table.trust_pickle for table in chosen.configuration(Header("")).target)
         return replace(chosen, model=read_model(model, trusted))
     return replace(chosen, model=read_marker_model(model, kind)) if model else chosen
+
+
+def keep_model(out: Path, content: bytes) -> None:
+    from rigside_models.saving import save
+
+    if previous := save(out, content):
+        click.echo(f"Kept the earlier model as {previous}.")

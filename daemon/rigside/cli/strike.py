@@ -30,7 +30,7 @@ _no_report = click.option("--no-report", is_flag=True, help="Write no report, an
 @options.paths
 @_labels
 @click.option("--method", type=click.Choice(["blend", "energy", "paper"]), default="blend", show_default=True)
-@click.option("--out", type=options.NEW_FILE, required=True, help="The model file to write.")
+@options.out
 @click.option("--report", type=options.NEW_FILE, help="Default: NAME.report.html beside the model.")
 @_no_report
 @options.config
@@ -51,7 +51,6 @@ def train(
     from rigside.training.report import write_for_training
     from rigside.training.scoring import Scores
     from rigside.training.wiring import wiring_notice
-    from rigside_models.saving import save
 
     options.spare_other_files({"--out": (out, ".npz"), "--report": (report, ".html")})
     examples = _examples(paths, labels, options.overrides(config, settings, kind="strike"))
@@ -59,8 +58,7 @@ def train(
     click.echo(f"Fitting method {method}", err=True)
     trained = fitting.train(examples, out.stem, method)
     model, scores = ZoneModel(trained.content, "the new model"), Scores.held_out(method, examples, trained)
-    if previous := save(out, model.content):
-        click.echo(f"Kept the earlier model as {previous}.")
+    options.keep_model(out, model.content)
     if notice := wiring_notice(examples):
         click.echo(notice)
     click.echo(
@@ -80,7 +78,7 @@ def train(
 @click.command("strike")
 @options.paths
 @_labels
-@click.option("--model", type=options.EXISTING_FILE, help="Default: the one that `replay` would use.")
+@options.model
 @click.option(
     "--protocol", type=click.Choice(["paper"]), help="Compare the paper's classifiers, leaving one out."
 )

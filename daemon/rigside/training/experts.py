@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,7 @@ from sklearn.svm import SVC
 
 from rigside.errors import InputError
 from rigside.judges.strike.detector import Samples
-from rigside.judges.strike.model import DUMMY_ZONES, SHIPPED
-from rigside_models import modelfile
+from rigside.judges.strike.model import DUMMY_ZONES, shipped_model
 from rigside_models.predictors import Predictor, log_odds
 from rigside_models.ridge import KernelRidgeClassifier
 from rigside_models.votes import WeightedVoteSVC
@@ -45,7 +43,7 @@ def ridge(features: str, samples: Samples, zones: Zones) -> Candidate:
 
 def from_shipped(stage: str, features: str, samples: Samples, zones: Zones) -> Iterator[Candidate]:
     """What the shipped network says, and what its saying so has meant on this rig, whatever the zones."""
-    network = _shipped_networks()[stage]
+    network = shipped_model().predictor(stage)
     if samples.shape[1] != network.lengths["f"]:  # another number of sensors
         return
     scores = np.array([log_odds(network.probabilities(sample)) for sample in samples])
@@ -54,11 +52,6 @@ def from_shipped(stage: str, features: str, samples: Samples, zones: Zones) -> I
         yield Candidate(features, shipped, scores, taught=False)
     adapter = KernelRidgeClassifier(gamma=0.2, alphas=(0.03,)).fit(scores, zones)
     yield Candidate(features, shipped | {f"{stage}-adapter": (adapter.predictor_, scores)}, adapter.left_out_)
-
-
-@cache
-def _shipped_networks() -> dict[str, Predictor]:
-    return modelfile.loads(SHIPPED.read_bytes())[1]
 
 
 def votes(features: str, samples: Samples, zones: Zones) -> Candidate:

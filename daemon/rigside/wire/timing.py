@@ -180,10 +180,13 @@ def _arrival_rate(arrivals_s: Floats, counter: Floats | None) -> float | None:
         return None
     # A counter tells of the frames that were lost, too.
     steps = np.ones(len(arrivals_s)) if counter is None else np.diff(counter, prepend=counter[0])
-    numbers, lag = np.where(np.abs(steps) < 100, steps, 1).cumsum()[last], len(last) // 2
-    return float(
-        np.median((numbers[lag:] - numbers[:-lag]) / (arrivals_s[last[lag:]] - arrivals_s[last[:-lag]]))
-    )
+    return steady_rate(np.where(np.abs(steps) < 100, steps, 1).cumsum()[last], arrivals_s[last])
+
+
+def steady_rate(numbers: Floats, arrivals_s: Floats) -> float:
+    """Frames a second, by the median over pairs that lie far apart, which a stall or a burst hardly moves."""
+    lag = len(numbers) // 2
+    return float(np.median((numbers[lag:] - numbers[:-lag]) / (arrivals_s[lag:] - arrivals_s[:-lag])))
 
 
 def _checked(rate_hz: float, key: str) -> float:

@@ -15,7 +15,7 @@ from rigside.judges.strike.detector import Samples
 from rigside.judges.strike.features import FEATURES, NEEDS_WHOLE_WINDOW, Window, measure, still_window
 from rigside.judges.strike.mounts import BANDS
 from rigside_models import modelfile
-from rigside_models.predictors import Chances, log_odds, softmax
+from rigside_models.predictors import Chances, Predictor, log_odds, softmax
 
 SHIPPED = files("rigside_models") / "pretrained" / "strike.npz"
 MOST_ZONES = 32
@@ -121,6 +121,9 @@ class ZoneModel:
         self.needs_whole_window = not NEEDS_WHOLE_WINDOW.isdisjoint(
             [*self.details.features.values(), *pooled]
         )
+
+    def predictor(self, name: str) -> Predictor:
+        return self._predictors[name]
 
     def knows(self, gravity: Samples) -> bool:
         return any(same_mount(gravity, mount) for mount in self._mounts)

@@ -12,6 +12,8 @@ from rigside.judges.strike.detector import Records, Samples
 from rigside.judges.strike.features import Window
 
 _WORD = 32768
+AT_RAIL, BEYOND_RAIL = 0.975, 1.005
+"""Shares of the end of a chip's range."""
 _READING_S = 0.25
 _NO_GRAVITY_G = 0.05
 _CAUSES = {
@@ -124,9 +126,9 @@ class Sensors:
             )
         reading = reading_g * self.counts_per_g
         # A reading that was mended or moved may lie beyond the end, and rules nothing out.
-        while reading > 1.005 * self._rails[0] and not self._state["doubted"].any():
+        while reading > BEYOND_RAIL * self._rails[0] and not self._state["doubted"].any():
             del self._rails[0]
-        return reading >= 0.975 * self._rails[0]
+        return reading >= AT_RAIL * self._rails[0]
 
     def reading(self) -> Reading:
         end = int(self._state["frame"])
