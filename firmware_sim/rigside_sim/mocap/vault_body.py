@@ -16,6 +16,8 @@ _ANKLE_M = 0.08
 _TRAILING_DEG = 22
 _CENTRE_OVER_HIPS_M = 0.12
 _HALF_HIPS_M = 0.12
+_DRIVEN_KNEE_DEG = 65, 90
+"""The free leg's thigh and knee, just after take-off."""
 _SIDES = np.array([1.0, -1.0])[:, None]
 
 
@@ -91,6 +93,7 @@ class Body:
         thighs, shanks = _angle(run.knees[-1] - run.hips[-1]), _angle(run.ankles[-1] - run.knees[-1])
         starts = zip(thighs, thighs - shanks, strict=True)
         keys = np.array([[Shape(0, thigh, knee, 180), *shapes] for thigh, knee in starts]).swapaxes(0, 1)
+        keys[1, 1 if self.left_footed else 0, 1:3] = _DRIVEN_KNEE_DEG
         # Repeating the first shape makes the limbs start from rest, so the hips take off without a jolt.
         angles = PchipInterpolator([-1, *keys[:, 0, 0]], [keys[0], *keys])(times_s.clip(max=keys[-1, 0, 0]))
         _, thigh, knee, trunk, turn = np.moveaxis(angles, 2, 0)

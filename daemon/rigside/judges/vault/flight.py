@@ -65,7 +65,7 @@ class Flight:
     def launch_m_s(self) -> Points:
         """Only what follows the take-off counts, as the leg's push ends there."""
         shown = self.takeoff.shown_by is not None
-        return self.tracks.velocity(self.takeoff.time_s, 0, 0.13) if shown else np.full(3, np.nan)
+        return self.tracks.velocity(self.takeoff.time_s, 0, 0.1) if shown else np.full(3, np.nan)
 
     @cached_property
     def apex(self) -> Apex | None:
