@@ -68,6 +68,10 @@ class Vaulting:
     def athlete(self) -> Athlete:
         return Athlete.draw(self.seed, self.level)
 
+    @property
+    def drills_done(self) -> int:
+        return len(self._turns) - self.attempts
+
     def table(self) -> dict[str, Any]:
         """The keys that a rig's table needs."""
         if self.bar_markers:

@@ -11,7 +11,7 @@ from rigside.wire.markers import Points
 
 ENDS = Role.BAR_LEFT, Role.BAR_RIGHT
 
-_SIGHTS = 15
+_SIGHTS, _RECENT_S, _STILL_M = 15, 2.0, 0.05
 _SHORTEST_M, _STEEPEST, _HALF_USUAL_M = 0.3, 0.1, 2.25
 _LEAST_OVER_HIPS_M = 0.3
 _AHEAD_M, _ASIDE_M, _SQUARE_COSINE = (0.3, 6.5), 0.3, 0.7
@@ -52,7 +52,7 @@ class Bar(NamedTuple):
         past, over = self.seen_from(track).T
         crossings = np.flatnonzero((past[:-1] < 0) & (past[1:] >= 0))
         if not len(crossings):
-            return -np.inf if is_seen(track).all() else np.nan
+            return -np.inf if past[-1] < 0 and np.nanmax(past) < 0 else np.nan
         shares = past[crossings] / (past[crossings] - past[crossings + 1])
         return float((over[crossings] + shares * (over[crossings + 1] - over[crossings])).max())
 
@@ -63,10 +63,16 @@ class Bar(NamedTuple):
 
 
 def marked_ends(motion: Motion, flight: Flight) -> Points | None:
-    """As last seen by take-off or, if they were hidden or down until then, as last seen at all."""
-    for until_s in flight.takeoff.time_s + _UNTOUCHED_S, np.inf:
-        sights = [_sights(motion, end, -np.inf, until_s)[-_SIGHTS:] for end in ENDS]
-        if all(map(len, sights)):
+    """As seen at take-off; if they were hidden then, as next seen, or else as last seen."""
+    untouched_s = flight.takeoff.time_s + _UNTOUCHED_S
+    latest, first = slice(-_SIGHTS, None), slice(_SIGHTS)
+    for from_s, until_s, which in (
+        (untouched_s - _RECENT_S, untouched_s, latest),
+        (untouched_s, np.inf, first),
+        (-np.inf, untouched_s, latest),
+    ):
+        sights = [_sights(motion, end, from_s, until_s)[which] for end in ENDS]
+        if all(len(each) > 2 and np.ptp(running_median(each)[:, 2]) < _STILL_M for each in sights):
             ends = np.array([np.median(each, axis=0) for each in sights])
             is_level = abs(ends[0, 2] - ends[1, 2]) < _STEEPEST * np.linalg.norm(ends[0] - ends[1])
             if is_level and ends[:, 2].min() > flight.origin[2] + _LEAST_OVER_HIPS_M:

@@ -12,6 +12,7 @@ from rigside.wire.markers import Points
 from rigside_models.levenberg import solve
 
 LONGEST_FALL_S = 1.1
+HIGHER_THAN_A_JUMP_M = 1.3
 
 _GRAVITY = 9.81
 _FALL_STEPS = round(LONGEST_FALL_S / STEP_S)
@@ -63,9 +64,9 @@ class Flight:
 
     @cached_property
     def launch_m_s(self) -> Points:
-        """Only what follows the take-off counts, as the leg's push ends there."""
+        """From what follows the take-off by a little, as the leg's push ends about there."""
         shown = self.takeoff.shown_by is not None
-        return self.tracks.velocity(self.takeoff.time_s, 0, 0.1) if shown else np.full(3, np.nan)
+        return self.tracks.velocity(self.takeoff.time_s, -0.01, 0.11) if shown else np.full(3, np.nan)
 
     @cached_property
     def apex(self) -> Apex | None:
@@ -135,4 +136,7 @@ class Flight:
         )
         over_hips_m = np.fmax.reduce(legs_m - tracks.hips[climb, 2])
         comes_back = self.apex is not None and self.apex.velocity @ self.axes[0] < 0
-        return bool(over_hips_m > (_INVERTED_M if comes_back else 0) or self.rise_m > _HIGHER_THAN_A_HANG_M)
+        if self.rise_m > _HIGHER_THAN_A_HANG_M or over_hips_m > (_INVERTED_M if comes_back else 0):
+            return True
+        were_hidden = np.isnan(legs_m).mean() > 0.5
+        return bool(were_hidden and not comes_back and self.rise_m > HIGHER_THAN_A_JUMP_M)

@@ -13,14 +13,14 @@ from rigside.judges.vault import takeoff
 from rigside.judges.vault.advice import MOST_REMEMBERED, advise
 from rigside.judges.vault.bar import Bar, has_fallen, marked_ends
 from rigside.judges.vault.features import FEATURES, MARGINS, Measures, clearance_m, elevation_deg, measure
-from rigside.judges.vault.flight import LONGEST_FALL_S, Flight
+from rigside.judges.vault.flight import HIGHER_THAN_A_JUMP_M, LONGEST_FALL_S, Flight
 from rigside.judges.vault.model import Vault, VaultModel
 from rigside.judges.vault.tracks import NEEDED, STEP_S, Tracks, is_seen
 
-_REMEMBERED_S = 15
+_REMEMBERED_S, _BREAK_S = 15, 1.5
 _CLIMBING_M, _FORGETTING_M_S = 0.45, 0.2
 _BAR_FALLS_WITHIN_S, _GLANCE_S = 2.0, 0.2
-_NEAR_BAR_M, _HIGHER_THAN_A_JUMP_M = 0.3, 1.3
+_NEAR_BAR_M = 0.5
 _AROUND_S = 0.1, 0.4
 _UNSURE = 0.25, 0.75
 
@@ -43,8 +43,10 @@ class VaultJudge(MarkerJudge[VaultModel]):
     def feed(self, motion: Motion) -> None:
         if not len(motion.times_s):
             return
-        self._trail.add(motion)
         now_s = motion.times_s.item(-1)
+        if now_s - self._now_s > _BREAK_S:
+            motion = self._after_break(motion)
+        self._trail.add(motion)
         elapsed_s, self._now_s = now_s - self._now_s, now_s
         if self._climbing_s is None:
             self._watch(motion.points[-1, :2, 2].tolist(), elapsed_s)
@@ -55,6 +57,13 @@ class VaultJudge(MarkerJudge[VaultModel]):
         if self._climbing_s is not None:
             self._look(is_last=True)
         self._begin()
+
+    def _after_break(self, motion: Motion) -> Motion:
+        """No flight goes on across it, so judge what came before."""
+        if first := int(motion.times_s.searchsorted(motion.times_s[-1] - _BREAK_S)):
+            self._trail.add(Motion._make(part[:first] for part in motion))
+        self.settle()
+        return Motion._make(part[first:] for part in motion)
 
     def _begin(self) -> None:
         self._trail = Trail(_REMEMBERED_S)
@@ -158,8 +167,8 @@ class VaultJudge(MarkerJudge[VaultModel]):
 
 def _reaches(flight: Flight, bar: Bar) -> bool:
     """Whatever the legs did or hid, one who goes over the bar, or high up to it, has tried."""
-    is_near = bar.seen_from(flight.tracks.hips[flight.top])[1] > -_NEAR_BAR_M
-    return clearance_m(flight, bar) > 0 or bool(is_near and flight.rise_m > _HIGHER_THAN_A_JUMP_M)
+    is_near = abs(bar.room_m(flight.path)) < _NEAR_BAR_M
+    return clearance_m(flight, bar) > 0 or bool(is_near and flight.rise_m > HIGHER_THAN_A_JUMP_M)
 
 
 def _doubts(flight: Flight, over_m: float, bar: Bar | None) -> dict[str, bool]:

@@ -13,6 +13,7 @@ LONGEST_CLIMB_S = 2.5
 _RUNNING_M, _RUNNING_RISE_M_S = 0.3, 0.4
 _GROUNDED_M, _LIFTED_M = 0.015, 0.08
 _UNSEEN_FOOT_S = 0.035
+_WORTH_A_TERM_M = 0.003
 # The hips climb at least this far so soon after a take-off, but not after the step before it.
 _CLIMB_M, _CLIMB_S = 0.09, 0.15
 
@@ -62,10 +63,11 @@ def _last_lift_s(tracks: Tracks, ankle: Role, dip_s: float) -> float | None:
     lifting = slice(max(min(first, grounded[-1] - 1), 0), max(last + 2, grounded[-1] + 3))
     if len(times_s[lifting]) < 4 or last + 1 == len(times_s):
         return None
-    lift_s = _corner_s(times_s[lifting], heights[lifting], times_s[grounded[-1] + 1])
-    around = times_s[(times_s > lift_s - 2 * _UNSEEN_FOOT_S) & (times_s < lift_s + 2 * _UNSEEN_FOOT_S)]
-    sights_s = np.concatenate([[lift_s - _UNSEEN_FOOT_S], around, [lift_s + _UNSEEN_FOOT_S]])
-    return lift_s if np.diff(np.sort(sights_s)).max() < _UNSEEN_FOOT_S else None
+    lifted_s = times_s[grounded[-1] + 1]
+    lift_s = _corner_s(times_s[lifting], heights[lifting], lifted_s)
+    span_s = lift_s - _UNSEEN_FOOT_S, max(lift_s + _UNSEEN_FOOT_S, lifted_s)
+    sights_s = np.concatenate([span_s[:1], times_s[slice(*times_s.searchsorted(span_s))], span_s[1:]])
+    return lift_s if np.diff(sights_s).max() < _UNSEEN_FOOT_S else None
 
 
 def _corner_s(times_s: Times, heights: Points, latest_s: float) -> float:
@@ -80,6 +82,7 @@ def _corner_s(times_s: Times, heights: Points, latest_s: float) -> float:
     misfits = []
     for shape in shapes:
         weights, misfit = _fits(np.stack([np.ones_like(since_s), *shape], axis=2), heights)
+        misfit += len(shape) * _WORTH_A_TERM_M**2
         misfits.append(np.where((weights[:, 1] > -0.005) & (weights[:, 2] > 0), misfit, np.inf))
     return float(corners_s[np.min(misfits, axis=0).argmin()])
 

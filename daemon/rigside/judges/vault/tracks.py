@@ -44,18 +44,16 @@ class Tracks(NamedTuple):
             bridged(frames_s, points[:, role], times_s, _HIP_GAP_S if role in NEEDED[:2] else _LEG_GAP_S)
             for role in NEEDED
         )
-        # One hip is enough for a while, as the line between the two changes slowly.
-        both = is_seen(left + right)
-        if both.any():
-            across = np.column_stack(
-                [np.interp(times_s, times_s[both], each) for each in (left - right)[both].T]
-            )
-            left, right = (
-                np.where(np.isnan(left), right + across, left),
-                np.where(np.isnan(right), left - across, right),
-            )
         gaps_s = [_gaps_s(frames_s[is_seen(points[:, role])], times_s) for role in NEEDED]
         measured = np.column_stack(gaps_s) < _MISSED_FRAME * frame_s
+        # The line between the hips changes slowly, so one of them shows the other better than a bridge does.
+        has_left, has_right = measured[:, :2].T & [is_seen(left), is_seen(right)]
+        if (both := has_left & has_right).any():
+            across = np.transpose(
+                [np.interp(times_s, times_s[both], each) for each in (left - right)[both].T]
+            )
+            left = np.where((~has_left & has_right | ~is_seen(left))[:, None], right + across, left)
+            right = np.where((~has_right & has_left | ~is_seen(right))[:, None], left - across, right)
         return cls(times_s, (left + right) / 2, left, knee, ankle, measured, motion._replace(points=points))
 
     def step(self, time_s: float) -> int:
