@@ -74,6 +74,8 @@ def report(title, fits):
     shown = np.array([truth.failure not in UNSEEN_FAILURES for _, tested in fits for truth, _ in tested])
     cleared = np.array([each.cleared for _, tested in fits for _, each in tested])
     print(f"  {len(shown)} tested, {1 - cleared.mean():.1%} failed, {1 - shown.mean():.1%} unshown")
+    high = np.array([(truth.clearance_m or 0) >= 0.29 for _, tested in fits for truth, _ in tested])
+    print(f"  {(high & ~cleared)[shown].mean():.1%} of the rest failed with the hips 30 cm over the bar")
     for method in *fitting.METHODS, "shipped":
         right = []
         for seed, (taught, tested) in enumerate(fits):
@@ -93,11 +95,11 @@ def report(title, fits):
 
 def paper():
     fits = []
-    for seed in range(FIRST_SEED, FIRST_SEED + 5):
+    for seed in range(FIRST_SEED, FIRST_SEED + 10):
         pairs = from_simulation(Vaulting(200, seed, rate_hz=120, drills=0))
         splits = fitting.paper_splits([each for _, each in pairs])
         fits += [[[pairs[index] for index in part] for part in split] for split in splits]
-    report("Five athletes, each with 200 attempts split 150 to 50 ten times", fits)
+    report("Ten athletes, each with 200 attempts split 150 to 50 ten times", fits)
 
 
 def athletes():

@@ -41,6 +41,7 @@ class Athlete:
     tuck_knee_deg: float
     pike_deg: float
     girth: float
+    """How far the body reaches beyond its markers: 1 if they are at its sides, less if they face the bar."""
     scatter: float
     """How much attempts differ; 1 is usual."""
 
@@ -64,13 +65,13 @@ class Athlete:
             pull_m=between(0.5, 0.85) + 0.15 * level,
             swing_s=between(0.43, 0.52) * grip_m**0.5,
         )
-        style = between(0.25, 0.5) + 0.3 * level, between(30, 125), between(25, 65), between(0.85, 1.15)
+        style = between(0.25, 0.5) + 0.3 * level, between(30, 125), between(25, 65), between(0.4, 1.15)
         return cls(_NAMES[seed % len(_NAMES)], body, launch, *style, between(0.8, 1.5) - 0.3 * level)
 
     def usual_bar(self, rng: np.random.Generator) -> Bar:
         hips = replace(self, scatter=0.0).vault(rng).hips.mean(axis=1)
         x_m, _, peak_m = hips[hips[:, 2].argmax()].tolist()
-        return Bar(round(x_m, 2), round((peak_m - rng.uniform(0.22, 0.4)) * 20) / 20)
+        return Bar(round(x_m, 2), round((peak_m - 0.11 * self.girth - rng.uniform(0.11, 0.29)) * 20) / 20)
 
     def vault(self, rng: np.random.Generator) -> Poses:
         # Now and then one thing goes badly wrong.

@@ -16,7 +16,7 @@ HIGHER_THAN_A_JUMP_M = 1.3
 
 _GRAVITY = 9.81
 _FALL_STEPS = round(LONGEST_FALL_S / STEP_S)
-_APEX_STEPS, _APEX_WITHIN_S = 70, 0.45
+_APEX_STEPS, _APEX_WITHIN_S, _TERMS = 70, 0.45, 5
 _SLOWEST_RUN_M_S, _LEAST_RISE_M, _LEAST_LIFT_M = 2.0, 0.6, 0.2
 _INVERTED_M = 0.4
 _HIGHER_THAN_A_HANG_M = 2.9
@@ -70,7 +70,7 @@ class Flight:
 
     @cached_property
     def apex(self) -> Apex | None:
-        """A cubic, since the hips leave the parabola as the body pikes. None if the top was not seen."""
+        """A quartic, since the hips leave the parabola as the body pikes. None if the top was not seen."""
         tracks = self.tracks
         since_s = tracks.times_s - tracks.times_s[self.top]
         near = (np.abs(since_s) < _APEX_WITHIN_S) & is_seen(tracks.hips)
@@ -82,18 +82,18 @@ class Flight:
         steps = steps[np.abs(since_s[steps]).argsort(kind="stable")[:_APEX_STEPS]]
         if len(steps) < _APEX_STEPS / 3:
             return None
-        powers, hips = np.vander(since_s[steps], 4), tracks.hips[steps]
+        powers, hips = np.vander(since_s[steps], _TERMS), tracks.hips[steps]
         slopes = np.kron(powers, np.eye(3)).reshape(len(steps), 3, -1)
         curve = solve(
-            lambda curve: powers @ curve.reshape(4, 3) - hips,
+            lambda curve: powers @ curve.reshape(_TERMS, 3) - hips,
             np.linalg.lstsq(powers, hips)[0].ravel(),
             lambda _: slopes,
             reweight=True,
             noise=0.003,
             tolerance=1e-4,
-        ).parameters.reshape(4, 3)
+        ).parameters.reshape(_TERMS, 3)
         fine_s = np.arange(since_s[steps].min(), since_s[steps].max(), 0.001)
-        positions = np.vander(fine_s, 4) @ curve
+        positions = np.vander(fine_s, _TERMS) @ curve
         if not 0 < (peak := int(positions[:, 2].argmax())) < len(fine_s) - 1:
             return None
         velocity = (positions[peak + 1] - positions[peak - 1]) / 0.002
