@@ -138,9 +138,7 @@ def evolution():
     )
     theirs_s = time.process_time() - began
     print(f"DE-RELM: {ours_s:.2f} s, error {ours.error_:.3f}")
-    print(
-        f"SciPy: {theirs_s:.2f} s, error {theirs.fun:.3f}, {theirs.nit} generations; {theirs_s / ours_s:.1f} times"
-    )
+    print(f"SciPy: {theirs_s:.2f} s, error {theirs.fun:.3f}, {theirs.nit} rounds; {theirs_s / ours_s:.1f}x")
 
 
 def cost():
@@ -150,15 +148,13 @@ def cost():
     times_s = np.arange(len(points)) / scene.rate_hz
     for name, frames in ("running", points[np.arange(len(points)) % 360]), ("vaulting", points):
         whole = Motion(times_s, frames, np.zeros(len(points), bool))
-        blocks = [Motion._make(part[at : at + 12] for part in whole) for at in range(0, len(points), 12)]
+        blocks = [Motion._make(part[at : at + 24] for part in whole) for at in range(0, len(points), 24)]
         judge = VaultJudge(Post(Mocap("runway", DEFAULT_NATNET), None, VaultModel.shipped(), True, None, id))
         began = time.process_time()
         for block in blocks:
             judge.feed(block)
         spent_s = time.process_time() - began
-        print(
-            f"While {name} at 240 Hz: {1e6 * spent_s / len(blocks):.0f} µs a call, {spent_s / times_s[-1]:.2%} of a core"
-        )
+        print(f"While {name}: {1e6 * spent_s / len(blocks):.0f} µs a call, {spent_s / times_s[-1]:.2%} CPU")
 
 
 if __name__ == "__main__":

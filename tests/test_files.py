@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers import PATIENCE_S, judge, of_kind, packets, pulses, real, replayed, rigside, verdicts
+from helpers import PATIENCE_S, judge, of_kind, packets, pulses, replayed, rigside, verdicts
 from rigside.config import DEFAULT_SOURCE, Config
 from rigside.errors import InputError
 from rigside.files.batch import Arrival, Header, with_ticks

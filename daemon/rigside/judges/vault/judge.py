@@ -6,7 +6,7 @@ from collections.abc import Iterable, Set
 
 import numpy as np
 
-from rigside.events import Outcome
+from rigside.events import Outcome, Vault
 from rigside.judges.mocap.judge import MarkerJudge, Post
 from rigside.judges.mocap.motion import Motion, Role, Trail
 from rigside.judges.vault import takeoff
@@ -14,7 +14,7 @@ from rigside.judges.vault.advice import MOST_REMEMBERED, advise
 from rigside.judges.vault.bar import Bar, has_fallen, marked_ends
 from rigside.judges.vault.features import FEATURES, MARGINS, Measures, clearance_m, elevation_deg, measure
 from rigside.judges.vault.flight import HIGHER_THAN_A_JUMP_M, LONGEST_FALL_S, Flight
-from rigside.judges.vault.model import Vault, VaultModel
+from rigside.judges.vault.model import VaultModel
 from rigside.judges.vault.tracks import NEEDED, STEP_S, Tracks, is_seen
 
 _REMEMBERED_S, _BREAK_S = 15, 1.5

@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 import msgspec
 import numpy as np
 
-from rigside import events
 from rigside.judges.mocap.judge import MarkerModel
 from rigside.judges.vault.features import FEATURES, MARGINS, Measures
 from rigside.names import plain_name
@@ -14,10 +13,6 @@ from rigside_models.predictors import Chances, Floats, Predictor
 
 _SURE_M = 0.29  # 30 cm, less what noise may take off it
 _LEAST_IF_HIGH, _MOST_IF_UNDER = 0.6, 0.01
-
-
-class Vault(events.Vault, tag="vault", kw_only=True):
-    margins: dict[str, float | None]
 
 
 def sigmoid(values: Any) -> Any:

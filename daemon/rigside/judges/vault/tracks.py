@@ -95,10 +95,17 @@ def _glitches(times_s: Times, track: Points, frame_s: float) -> NDArray[np.intp]
     times_s = times_s[frames]
     spans_s = np.diff(times_s)
     velocities = np.diff(track[frames], axis=0) / spans_s[:, None]
-    jumps_m = np.linalg.norm(velocities - running_median(velocities), axis=1) * spans_s
+    jumps = (velocities - running_median(velocities)) * spans_s[:, None]
+    jumps_m = np.linalg.norm(jumps, axis=1)
     jumped = jumps_m > _LEAST_JUMP_M + _JUMP_NOISES * np.median(jumps_m) + _FASTEST_LIMB_M_S2 * spans_s**2
     cuts = np.flatnonzero(jumped | (spans_s > 2.5 * frame_s))
     firsts, lasts = np.append(0, cuts + 1), np.append(cuts, len(frames) - 1)
-    by_a_jump = np.append(False, jumped[cuts]) | np.append(jumped[cuts], False)
-    wrong = by_a_jump & (times_s[lasts] - times_s[firsts] < _GLITCH_S)
+    edges = np.pad(jumps[cuts] * jumped[cuts, None], ((1, 1), (0, 0)))
+    into, out = edges[:-1], edges[1:]
+    # A limb that is flung goes on the way it went, where a glitch comes back.
+    wrong = (
+        (into - out).any(axis=1)
+        & ((into * out).sum(axis=1) <= 0)
+        & (times_s[lasts] - times_s[firsts] < _GLITCH_S)
+    )
     return np.asarray(frames[wrong.repeat(lasts - firsts + 1)])

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from rigside.errors import InputError
+from rigside.events import Vault
 from rigside.files.inputs import labels_beside
 from rigside.files.retention import keep
 from rigside.judges.vault.features import Measures
-from rigside.judges.vault.model import Vault
 from rigside.names import plain_name
 from rigside.overrides import Overrides
 from rigside.training import judged

@@ -8,7 +8,7 @@ from rigside.judges.vault.model import Gates, sigmoid
 from rigside_models.levenberg import Doubles
 
 # A gate must raise the log likelihood by this much, or it would only fence in the examples.
-_WORTH = 2.0
+_WORTH = 3.0
 _LUCKY = 0.003
 """The share of attempts that are called cleared whatever the markers show, as by a slip in the labels."""
 _WIDTH_M, _WIDTH_SPREAD = 0.02, 1.0
