@@ -1,4 +1,5 @@
 PYTHON ?= python3
+REAL ?= ../shared/real
 BIN := .venv/bin
 # The compiled code checks no bounds unless asked, and the tests ask. They keep that build apart.
 CHECKED := NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.venv/checked-cache
@@ -37,6 +38,8 @@ model: .venv/.plain
 	$(BIN)/python -m rigside.training.shipped models/rigside_models/pretrained/strike.npz
 	$(BIN)/python -m rigside.training.shipped_mounts models/rigside_models/pretrained/mounts.npz
 	$(BIN)/python -m rigside.training.shipped_onset models/rigside_models/pretrained/onset.npz
+	$(BIN)/python -m rigside.training.vault.shipped models/rigside_models/pretrained/vault.npz
+	$(BIN)/python -m rigside.training.gait.shipped $(REAL) models/rigside_models/pretrained/gait.npz
 
 constraints: .venv/.dev
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
