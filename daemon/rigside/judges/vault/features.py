@@ -75,10 +75,10 @@ def _ankle_rise_deg(flight: Flight) -> float:
 
 
 def _tuck(flight: Flight) -> int | None:
-    """The ankle nearest to the hips on the way up, once the leg has left its stride."""
+    """The ankle nearest to its hip in mid-climb. To the hips' midpoint, the turn would pass for a tuck."""
     first = flight.start + (flight.top - flight.start) // 5
     climb = slice(first, flight.top - (flight.top - flight.start) // 5)
-    apart = np.linalg.norm(flight.tracks.ankle[climb] - flight.tracks.hips[climb], axis=1)
+    apart = np.linalg.norm(flight.tracks.ankle[climb] - flight.tracks.left_hip[climb], axis=1)
     if np.isnan(apart).sum() >= 0.3 * len(apart):
         return None
     # The middle of the trough, as noise would place its lowest point anywhere in a flat one.
