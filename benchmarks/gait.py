@@ -11,7 +11,8 @@ from rigside.config import DEFAULT_NATNET, Mocap
 from rigside.judges.gait.judge import GaitJudge
 from rigside.judges.gait.model import GaitModel
 from rigside.judges.mocap.judge import Post
-from rigside.judges.mocap.motion import Motion, Role
+from rigside.judges.mocap.motion import Motion
+from rigside.roles import Role
 from rigside.training.gait import fitting
 from rigside.training.gait.people import read_people
 from rigside.training.gait.shipped import with_timing

@@ -14,11 +14,12 @@ from scipy.special import expit
 
 from rigside.config import DEFAULT_NATNET, Mocap
 from rigside.judges.mocap.judge import Post
-from rigside.judges.mocap.motion import Motion, Role
+from rigside.judges.mocap.motion import Motion
 from rigside.judges.vault.features import FEATURES
 from rigside.judges.vault.judge import VaultJudge
 from rigside.judges.vault.model import VaultModel
 from rigside.judges.vault.tracks import NEEDED
+from rigside.roles import Role
 from rigside.training.judged import of_scene
 from rigside.training.vault import fitting
 from rigside.training.vault.attempts import from_simulation

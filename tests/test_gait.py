@@ -11,7 +11,8 @@ from rigside.config import DEFAULT_NATNET, Mocap
 from rigside.judges.gait.judge import GaitJudge
 from rigside.judges.gait.model import GaitModel
 from rigside.judges.mocap.judge import Post
-from rigside.judges.mocap.motion import Motion, Role
+from rigside.judges.mocap.motion import Motion
+from rigside.roles import Role
 from rigside.training.gait.strikes import FootStrike, match, summary
 from rigside.training.gait.trials import read_trial, read_trials
 from rigside.training.judged import of_scene

@@ -10,10 +10,11 @@ from rigside import events
 from rigside.config import DEFAULT_NATNET, Mocap
 from rigside.files.takes import read_take
 from rigside.judges.mocap.judge import Post
-from rigside.judges.mocap.motion import Motion, Role
+from rigside.judges.mocap.motion import Motion
 from rigside.judges.vault.judge import VaultJudge
 from rigside.judges.vault.model import VaultModel
 from rigside.judges.vault.tracks import NEEDED
+from rigside.roles import Role
 from rigside.training.judged import of_scene
 from rigside.training.vault.shipped import in_any_lab
 from rigside_sim.mocap.cameras import Cameras

@@ -17,7 +17,7 @@ from rigside.files.inputs import find_files, holds_markers, new_run_id, open_inp
 from rigside.files.log import Log
 from rigside.files.take import Take
 from rigside.judges.strike.rig import Seen
-from rigside.overrides import Overrides as Overrides
+from rigside.overrides import Overrides
 from rigside.studio import Studio
 from rigside.wire.intake import Intake
 from rigside.wire.natnet.intake import NatNetIntake

@@ -157,7 +157,8 @@ def features(
 
 
 def _examples(paths: tuple[Path, ...], labels: Path | None, overrides: "Overrides") -> "Examples":
-    from rigside.training.examples import from_files, labelled_files
+    from rigside.training.examples import from_files
+    from rigside.training.matching import labelled_files
 
     files = labelled_files(paths, labels)
     size = sum(file.stat().st_size for file in files)

@@ -63,7 +63,7 @@ def sim(noise: float, occlusion: float, heading: float, up: str, **how: Any) -> 
     show_default=True,
     help="`paper` is de-relm.",
 )
-@click.option("--out", type=options.NEW_FILE, required=True, help="The model file to write.")
+@options.out
 @options.config
 @options.settings
 def train(
@@ -76,15 +76,13 @@ def train(
 ) -> None:
     """Fit a model to labelled attempts."""
     from rigside.training.vault import fitting
-    from rigside_models.saving import save
 
     options.spare_other_files({"--out": (out, ".npz")})
     attempts = _attempts(paths, labels, options.overrides(config, settings, kind="vault"))
     click.echo(_matching(attempts))
     method = "de-relm" if method == "paper" else method
     trained = fitting.train(attempts.judged, out.stem, method, attempts.trained_on)
-    if previous := save(out, trained.content):
-        click.echo(f"Kept the earlier model as {previous}.")
+    options.keep_model(out, trained.content)
     click.echo(
         f"Method {method} judged {trained.accuracy:.1%} of {len(attempts.judged)} held-out attempts rightly."
     )
@@ -95,7 +93,7 @@ def train(
 @click.command("vault")
 @options.paths
 @_labels
-@click.option("--model", type=options.EXISTING_FILE, help="Default: the one that `replay` would use.")
+@options.model
 @click.option("--protocol", type=click.Choice(["paper"]), help="Compare the methods on ten splits of 3 to 1.")
 @options.as_json
 @options.config

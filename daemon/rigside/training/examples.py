@@ -18,10 +18,10 @@ from rigside.judges.strike.features import FEATURES, Window
 from rigside.judges.strike.model import DUMMY_ZONES
 from rigside.judges.strike.rig import Seen
 from rigside.loadout import Loadout
-from rigside.replay import Overrides, Replay
+from rigside.overrides import Overrides
+from rigside.replay import Replay
 from rigside.training.labels import FURTHEST_S, Found, Label, match, numbered, read_labels
-from rigside.training.matching import labelled_files as labelled_files
-from rigside.training.matching import labels_of, origins
+from rigside.training.matching import labelled_files, labels_of, origins
 from rigside_sim.link import Datagram
 from rigside_sim.target.firmware import Target
 

@@ -6,7 +6,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from rigside.judges.mocap.motion import Motion, Role
+from rigside.judges.mocap.motion import Motion
+from rigside.roles import Role
 from rigside.wire.markers import Points, Times
 
 FEET = np.array(

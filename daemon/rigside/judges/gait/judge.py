@@ -13,7 +13,8 @@ from rigside.judges.gait.model import GaitModel
 from rigside.judges.gait.norms import MEASURES, Values
 from rigside.judges.gait.strides import Measured, Walk
 from rigside.judges.mocap.judge import MarkerJudge, Post
-from rigside.judges.mocap.motion import Motion, Role, Trail
+from rigside.judges.mocap.motion import Motion, Trail
+from rigside.roles import Role
 
 _LOOK_EVERY_S = 0.2
 _LONGEST_STEP_S = 2.0

@@ -8,7 +8,8 @@ import numpy as np
 
 from rigside.judges.gait.feet import LONGEST_GAP_S, TICK_S, Foot, belt_velocity, follow, level
 from rigside.judges.gait.strikes import NEEDED_S, Swing, Timing, time_strike
-from rigside.judges.mocap.motion import Motion, Role
+from rigside.judges.mocap.motion import Motion
+from rigside.roles import Role
 
 WINDOW_S = 2.0
 

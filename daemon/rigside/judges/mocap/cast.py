@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from rigside.judges.mocap.motion import Role
 from rigside.names import plain_name
+from rigside.roles import Role
 
 # Best first. These cover Plug-in Gait, Helen Hayes, Rizzoli and CAST, and Motive's own marker sets.
 _SIDED = {

@@ -11,7 +11,8 @@ import msgspec
 from rigside.config import Mocap
 from rigside.errors import InputError
 from rigside.events import MarkerJudgment, ModelCredit
-from rigside.judges.mocap.motion import Motion, Role
+from rigside.judges.mocap.motion import Motion
+from rigside.roles import Role
 from rigside.wire.markers import Points
 from rigside_models import modelfile
 from rigside_models.predictors import Predictor

@@ -7,8 +7,9 @@ import numpy as np
 from rigside.config import Mocap
 from rigside.judges.mocap.cast import cast
 from rigside.judges.mocap.kinds import JUDGES
-from rigside.judges.mocap.motion import Motion, Role
+from rigside.judges.mocap.motion import Motion
 from rigside.names import listed, plain_name
+from rigside.roles import Role
 from rigside.wire.markers import MarkerFrame, Points
 
 MOST_PEOPLE = 32

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rigside.roles import Role as Role
+from rigside.roles import Role
 from rigside.wire.markers import Points, Times
 
 _SAME_TIME_S = 1e-4

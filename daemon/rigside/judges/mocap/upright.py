@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from rigside.judges.mocap.motion import Role
+from rigside.roles import Role
 from rigside.wire.markers import Points
 
 _SHORTEST_LEG_M, _LONGEST_LEG_M = 0.2, 1.6

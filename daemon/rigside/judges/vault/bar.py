@@ -4,9 +4,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rigside.judges.mocap.motion import Motion, Role
+from rigside.judges.mocap.motion import Motion
 from rigside.judges.vault.flight import Flight
 from rigside.judges.vault.tracks import is_seen, running_median
+from rigside.roles import Role
 from rigside.wire.markers import Points
 
 ENDS = Role.BAR_LEFT, Role.BAR_RIGHT

@@ -8,7 +8,7 @@ import numpy as np
 
 from rigside.events import Outcome, Vault
 from rigside.judges.mocap.judge import MarkerJudge, Post
-from rigside.judges.mocap.motion import Motion, Role, Trail
+from rigside.judges.mocap.motion import Motion, Trail
 from rigside.judges.vault import takeoff
 from rigside.judges.vault.advice import MOST_REMEMBERED, advise
 from rigside.judges.vault.bar import Bar, has_fallen, marked_ends
@@ -16,6 +16,7 @@ from rigside.judges.vault.features import FEATURES, MARGINS, Measures, clearance
 from rigside.judges.vault.flight import HIGHER_THAN_A_JUMP_M, LONGEST_FALL_S, Flight
 from rigside.judges.vault.model import VaultModel
 from rigside.judges.vault.tracks import NEEDED, STEP_S, Tracks, is_seen
+from rigside.roles import Role
 
 _REMEMBERED_S, _BREAK_S = 15, 1.5
 _CLIMBING_M, _FORGETTING_M_S = 0.45, 0.2

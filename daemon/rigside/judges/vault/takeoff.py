@@ -4,8 +4,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from rigside.judges.mocap.motion import Role
 from rigside.judges.vault.tracks import STEP_S, Tracks, is_seen
+from rigside.roles import Role
 from rigside.wire.markers import Points, Times
 
 LONGEST_CLIMB_S = 2.5

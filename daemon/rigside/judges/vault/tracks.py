@@ -6,7 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from rigside.judges.mocap.motion import Motion, Role, bridged
+from rigside.judges.mocap.motion import Motion, bridged
+from rigside.roles import Role
 from rigside.wire.markers import Points, Times
 
 STEP_S = 0.005
