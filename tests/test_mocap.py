@@ -4,6 +4,7 @@ import json
 import tomllib
 from dataclasses import replace
 from functools import cache
+from importlib.resources import files
 
 import numpy as np
 import pytest
@@ -19,10 +20,11 @@ from rigside.files.inputs import open_input
 from rigside.files.recording import write_recording
 from rigside.judges.mocap.upright import turning_up
 from rigside.loadout import Loadout
+from rigside.overrides import Overrides
 from rigside_sim.mocap import natnet
 from rigside_sim.mocap.cameras import Cameras
 from rigside_sim.mocap.server import Server
-from rigside_sim.mocap.tracking import conversation
+from rigside_sim.mocap.tracking import Tracking, conversation
 from rigside_sim.mocap.trc import write_trc
 from rigside_sim.mocap.vault import Vaulting
 from rigside_sim.mocap.walk import Walk
@@ -84,13 +86,14 @@ def test_repeated_late_and_damaged_frames_change_nothing():
     clean = list(conversation(walking()))
     leaping = natnet.encode_frame(natnet.Frame(7, 9e9), (4, 1))
     extras = {100: clean[100][1], 150: clean[140][1], 200: leaping, 250: clean[250][1][:-9], 300: b""}
+    extras |= {at: clean[at - 70][1] for at in (320, 321, 330)}
     noisy = [
         each for at, (time_s, data) in enumerate(clean) for each in [(time_s, data), (time_s, extras.get(at))]
     ]
     published = heard([each for each in noisy if each[1] is not None])
     assert verdicts(published) == verdicts(heard(clean))
     last = of_kind("heartbeat", published)[-1]
-    assert (last.rejected, last.late, last.lost) == (2, 1, 0)
+    assert (last.rejected, last.late, last.lost) == (2, 6, 0)
 
 
 def test_a_restart_of_motive_begins_a_new_clock():
@@ -100,6 +103,31 @@ def test_a_restart_of_motive_begins_a_new_clock():
     assert [state for _, state, _ in health(published)] == ["silent", "ok"]
     first, again = (each.occurred_at for each in of_kind("gait", published))
     assert (again - first).total_seconds() == pytest.approx(9, abs=0.02)
+
+
+def test_an_outage_is_counted_as_loss():
+    clean = list(conversation(walking()))
+    assert of_kind("heartbeat", heard(clean[:100] + clean[250:]))[-1].lost == 150
+
+
+@pytest.mark.parametrize("is_told", [True, False])
+def test_another_up_axis_after_a_restart_is_followed_at_once(is_told):
+    runs = [conversation(replace(walking(up), up=up if is_told else None)) for up in "zzy"]
+    published = heard([each for number, run in enumerate(runs) for each in later(run, 6 * number)])
+    assert strides(published) == [each for up in "zzy" for each in strides(heard(conversation(walking(up))))]
+
+
+def test_a_person_whose_every_marker_is_filled_in_is_reported():
+    scene = Walk(5, treadmill=True).scene()
+    tracking, datagrams = Tracking(scene), list(conversation(scene))[:GREETING]
+    for index in range(len(scene.positions)):
+        frame = tracking.frame(index, time_s := index / scene.rate_hz, (4, 1))
+        frame.markers = [each._replace(flags=natnet.MODEL_FILLED) for each in frame.markers]
+        frame.sets[0].positions[0] += index / 100
+        datagrams.append((time_s, natnet.encode_frame(frame, (4, 1))))
+    published = heard(datagrams)
+    assert health(published)[0][2].startswith("Walker moves, but the labelled markers show none")
+    assert not verdicts(published)
 
 
 def test_paused_playback_and_heavy_loss_are_named():
@@ -171,6 +199,17 @@ def test_a_later_file_of_a_run_replays_alone(tmp_path):
         tmp_path / "2.mcap", Header("run", 2, True, config, greetings=greetings), with_ticks(arrivals)
     )
     assert strides(replayed("2.mcap")) == strides(heard(datagrams))
+    assert "`subject`" in rigside("replay", "2.mcap", "--set", "subject=Bob", fails=True).stderr
+
+
+def test_among_several_kinds_of_rig_a_model_goes_to_its_own(tmp_path):
+    config = Config(mocap=(Mocap("lab", DEFAULT_NATNET, "gait"), Mocap("runway", DEFAULT_NATNET, "vault")))
+    header = Header.of("run", Loadout.load(config, taught=False))
+    for name, kind in ("dummy", "strike"), ("lab", "gait"), ("runway", "vault"):
+        path = files("rigside_models") / "pretrained" / f"{kind}.npz"
+        loadout = Overrides(settings=[f"model={path}"]).loadout(tmp_path, header)
+        assert [table.name for table in loadout.config.tables if table.model] == [name]
+        assert name in loadout.models | loadout.marker_models
 
 
 def test_the_daemon_judges_two_servers_and_its_recording_replays_identically(tmp_path):

@@ -189,13 +189,13 @@ def test_definitions_before_an_unknown_kind_are_kept():
 
 def test_fault_6_an_older_server_leaves_the_group_and_port_to_the_source():
     session = Listener("natnet://127.0.0.1?data_port=1601&group=239.1.2.3").greet([], (2, 10)).intake.session
-    assert (session.group(0.1), session.group(1.0)) == (None, ("239.1.2.3", 1601))
+    assert session.group == ("239.1.2.3", 1601)
 
 
 @pytest.mark.parametrize(("multicast", "expected"), [(False, None), (True, ("239.255.42.99", 1700))])
 def test_fault_11_only_a_true_group_of_a_multicast_server_is_joined(multicast, expected):
     listener = Listener().hear(natnet.server_info((3, 0), 1700, multicast, group="0.0.0.0"))
-    assert listener.intake.session.group(9.0) == expected
+    assert listener.intake.session.group == expected
 
 
 def test_fault_12_bodies_are_matched_by_id_whatever_their_order():
@@ -211,6 +211,16 @@ def test_fault_12_a_changed_set_waits_for_its_new_names():
     assert messages.message(messages.ASK_DEFINITIONS) in listener.intake.session.requests(0.0)
     listener.greet([WAND[0], SetDef("Wand", ["Grip", "Tip"])])
     assert [frame.names[0] for frame in listener.frames] == ["Wand:Tip", "Wand:Grip", "Wand:Grip"]
+
+
+def test_a_quick_restart_is_not_given_the_old_names():
+    listener = heard(wand(50.0), wand(0.0)).greet([WAND[0], SetDef("Wand", ["Grip", "Tip"])])
+    assert [frame.names[0] for frame in listener.frames] == ["Wand:Tip", "Wand:Grip"]
+
+
+def test_labelled_markers_that_tell_nothing_verify_nothing():
+    listener = heard(wand(markers=[Marker(7 << 16 | 1, A, 0x08), Marker(7 << 16 | 2, B, 0)]))
+    assert (listener.latest, listener.frames[0].unverified) == ({"Wand:Tip": A, "Wand:Grip": B}, True)
 
 
 def test_old_names_are_not_put_to_a_set_of_another_size():
@@ -279,11 +289,14 @@ def test_switching_labelled_markers_off_in_mid_stream_is_noticed():
     assert (frames[-1].unverified, frames[-1].positions.tolist()) == (True, scene.positions[-1].tolist())
 
 
-def test_a_coarse_clock_is_refined_by_the_frame_rate():
+@pytest.mark.parametrize(("version", "pace"), [((2, 6), 1), ((4, 1), 0)])
+def test_a_clock_that_is_coarse_or_stands_still_gives_way_to_the_frame_rate(version, pace):
     rate = natnet.message(3, natnet.floats([240]))
-    listener = Listener().greet(WAND, (2, 6)).hear(natnet.message(2, b"FrameRate\0"), rate)
-    listener.hear(*(encode_frame(Frame(number, 200_000 + number / 240), (2, 6)) for number in range(9)))
-    np.testing.assert_allclose(np.diff([frame.time_s for frame in listener.frames]), [1 / 240] * 8)
+    listener = Listener().greet(WAND, version).hear(natnet.message(2, b"FrameRate\0"), rate)
+    listener.hear(
+        *(encode_frame(Frame(number, 200_000 + pace * number / 240), version) for number in range(9))
+    )
+    np.testing.assert_allclose(np.diff([frame.time_s for frame in listener.frames[1:]]), [1 / 240] * 7)
 
 
 def test_only_the_answer_to_up_axis_is_taken_for_it():

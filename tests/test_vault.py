@@ -257,3 +257,50 @@ def test_no_motion_upsets_the_judge(troubles, frames):
         positions[during(from_s, from_s + seconds), markers] += by
     for vault in judged(positions, frames, bar_at(4)):
         assert events.decode(events.encode(vault)) == vault
+
+
+def test_a_glitch_on_the_bar_is_no_fall():
+    (vault,) = judged(changed(slice(4, 5), APEX_S, APEX_S + 0.04, [0, 0, -0.5]))
+    assert vault.observed == "cleared"
+
+
+@pytest.mark.parametrize("from_s", [TRUTH.time_s - 0.6, APEX_S - 0.1], ids=["run-up", "apex"])
+def test_a_hip_that_is_mislabelled_for_a_while_is_not_believed(from_s):
+    (vault,) = judged(changed(slice(0, 1), from_s, from_s + 0.2, [0, 0, 0.5]))
+    assert_measured(vault)
+
+
+def test_one_hip_shows_the_apex():
+    (vault,) = judged(changed(slice(0, 1), APEX_S - 0.3, APEX_S + 0.3))
+    assert vault.peak_height_m == pytest.approx(TRUTH.peak_height_m, abs=0.02)
+
+
+def test_a_crossing_settles_the_verdict_though_the_apex_is_unseen():
+    (vault,) = judged(POSITIONS[: APEX - 3, :4], bar=bar_at(2.5, APEX_X_M - 0.3))
+    assert (vault.verdict, vault.peak_height_m) == ("cleared", None)
+
+
+def thrown(up_m_s, heel_s):
+    """A run along x, a push that ends at 1 s, and a plain parabola with the leg held forward and up."""
+    since_s = np.arange(-1, 2.2, 1 / ONE.rate_hz)
+    pushed_s, flown_s = (since_s + 0.12).clip(0, 0.12), since_s.clip(0)
+    heights = 1 + up_m_s * (pushed_s**2 / 0.24 + flown_s) - 4.9 * flown_s**2
+    hips = np.column_stack([7 * since_s - 4 * flown_s - 2.5, 0 * since_s, heights])
+    angle = np.interp(since_s, [0.15, 0.6], [0, 2.6])
+    leg = np.column_stack([np.sin(angle), 0 * angle, -np.cos(angle)])
+    ankle = hips + 0.9 * leg
+    ankle[:, 2] = np.where(since_s < 0, 0.1 + up_m_s * 0.06 * (1 + since_s / heel_s).clip(0), ankle[:, 2])
+    return np.stack([hips + np.array([0, 0.1, 0]), hips - np.array([0, 0.1, 0]), hips + 0.45 * leg, ankle], 1)
+
+
+def test_the_take_off_is_the_end_of_the_push_though_the_heel_lifts_first():
+    (vault,) = judged(thrown(8, heel_s=0.06), bar=bar_at(4.3, 0))
+    assert (vault.time_s, vault.verdict) == (pytest.approx(1, abs=0.02), "cleared")
+
+
+@pytest.mark.parametrize("up", [None, "z"])
+def test_a_level_leg_at_the_box_is_not_taken_for_upright(up):
+    positions = POSITIONS[round((TRUTH.time_s - 0.5) * ONE.rate_hz) :, :4]
+    scene = Scene(ONE.rate_hz, ONE.scene().names[:4], positions, up)
+    (vault,) = of_scene(scene, "vault")
+    assert vault.peak_height_m == pytest.approx(TRUTH.peak_height_m, abs=0.02)

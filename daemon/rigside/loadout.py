@@ -135,11 +135,20 @@ def read_marker_model(path: Path, kind: str | None = None) -> MarkerModel:
 
 def parse_marker_model(content: bytes, origin: str, kind: str | None = None) -> MarkerModel:
     """With no `kind`, of whichever it is."""
-    with suppress(ValueError):
-        kind = kind or modelfile.loads(content)[0].kind
+    kind = kind or _kind_of(content)
     if kind and kind not in JUDGES:
         raise InputError(f"{origin} is not a usable model: it judges {kind}, not motion capture")
     return JUDGES[kind or next(iter(JUDGES))].MODEL(content, origin)  # which says why it cannot be read
+
+
+def kind_of_model(path: Path) -> str | None:
+    return _kind_of(_content(path, "model", LARGEST_BYTES))
+
+
+def _kind_of(content: bytes) -> str | None:
+    with suppress(ValueError):
+        return modelfile.loads(content)[0].kind
+    return None
 
 
 def read_calibration(path: Path) -> Calibration:

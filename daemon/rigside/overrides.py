@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -16,6 +16,7 @@ from rigside.judges.mocap.kinds import JUDGES
 from rigside.judges.strike.model import ZoneModel
 from rigside.loadout import (
     Loadout,
+    kind_of_model,
     load_calibrations,
     load_marker_models,
     load_models,
@@ -50,19 +51,24 @@ class Overrides:
             wanted = [table for table in config.mocap if table.judge in {None, self.kind}] or config.mocap
             config = with_keys(config, {f"{table.name}.judge": self.kind for table in wanted})
         only = self.kind and ("mocap" if self.kind in JUDGES else "target")
-        return with_keys(config, parse_settings(self.settings), only)
+        return with_keys(config, self._changes(config), only)
 
     def loadout(self, path: Path, header: Header) -> Loadout:
-        config, settings = self.configuration(header), parse_settings(self.settings)
-        changed = {key.rpartition(".")[2] for key in settings}
+        config = self.configuration(header)
+        changes = self._changes(config)
         afresh, taught = self.config is not None or not header.config, self.config is not None
         loadout = Loadout(config, {})
         if not afresh:
-            is_replaced = "model" in changed or isinstance(self.model, ZoneModel)
-            stored = {} if is_replaced else header.models
-            loadout = _recorded(path, replace(header, models=stored), settings.get("trust_pickle") is True)
+            stored = {
+                name: content
+                for name, content in header.models.items()
+                if not self._replaces(
+                    changes, config.mocap if _is_of_markers(name, header) else config.target
+                )
+            }
+            loadout = _recorded(path, replace(header, models=stored), changes.get("trust_pickle") is True)
             loadout = loadout.changed_to(config)
-        if afresh or "calibration" in changed:
+        if afresh or _sets("calibration", changes, config.target):
             loadout = replace(loadout, calibrations=load_calibrations(config, taught))
         return self._with_marker_models(self._with_zone_models(loadout, taught), taught)
 
@@ -76,6 +82,25 @@ class Overrides:
         suited = [table for table in self.config.mocap if not self.kind or table.judge in {None, self.kind}]
         table = _table_for(path, suited or self.config.mocap)
         return replace(self, config=msgspec.structs.replace(self.config, target=(), mocap=(table,)))
+
+    def _changes(self, config: Config) -> dict[str, Any]:
+        """Among several kinds of rig, a model is for those of its own."""
+        changes = parse_settings(self.settings)
+        if config.mocap and not self.kind and isinstance(model := changes.get("model"), str):
+            kind = kind_of_model(Path(model))
+            suited = (
+                [table for table in config.mocap if table.judge in {None, kind}]
+                if kind in JUDGES
+                else config.target
+            )
+            if suited:
+                changes |= dict.fromkeys((f"{table.name}.model" for table in suited), changes.pop("model"))
+        return changes
+
+    def _replaces(self, changes: dict[str, Any], tables: Sequence[Target | Mocap]) -> bool:
+        """Whether the models stored for this kind of table give way."""
+        is_given = isinstance(self.model, ZoneModel) and any(isinstance(table, Target) for table in tables)
+        return is_given or _sets("model", changes, tables)
 
     def _with_zone_models(self, loadout: Loadout, taught: bool) -> Loadout:
         config = loadout.config
@@ -95,13 +120,20 @@ class Overrides:
 def _recorded(path: Path, header: Header, trusted: bool) -> Loadout:
     config = _distrusted(header)
     loadout = Loadout(config, {}, header.calibrations)
-    of_markers = {*map(shipped_key, JUDGES), *(table.name for table in config.mocap)}
     for name, content in header.models.items():
-        if name in of_markers:
+        if _is_of_markers(name, header):
             loadout.marker_models[name] = _recorded_marker_model(content, f"{name} in {path}")
         else:
             loadout.models[name] = _recorded_model(content, f"{name} in {path}", trusted)
     return loadout
+
+
+def _is_of_markers(model: str, header: Header) -> bool:
+    return model in {*map(shipped_key, JUDGES), *(table.name for table in (header.config or Config()).mocap)}
+
+
+def _sets(key: str, changes: dict[str, Any], tables: Sequence[Target | Mocap]) -> bool:
+    return key in changes or any(f"{table.name}.{key}" in changes for table in tables)
 
 
 def _distrusted(header: Header) -> Config:

@@ -152,10 +152,14 @@ class Replay:
 
     def _review(self, studio: Studio) -> None:
         """A stream's markers may be nobody's, as they were live. But a setting that it belies is wrong."""
+        if studio.intake.tally.messages and not (studio.frames or self.header.config):
+            log.warning("%s: a NatNet server answers in it, but sends no frames", self.path)
         for rig in studio.rigs:
-            if rig.fault_of_axes() and (self._overrides.config or self._overrides.settings):
-                self._contradiction = Unjudged(f"{self.path}: {rig.fault_of_axes()}")
-            elif (fault := studio.fault_of(rig)) and not self._opened:
+            fault = studio.fault_of(rig)
+            is_chosen = self._overrides != Overrides() and (rig.table.markers or rig.table.subject)
+            if fault and (rig.fault_of_axes() or is_chosen):
+                self._contradiction = Unjudged(f"{self.path}: {fault}")
+            elif fault and not self._opened:
                 log.warning("%s: %s", rig.table.name, fault)
 
 

@@ -1,6 +1,7 @@
 """One source of motion capture with its rigs: it keeps the frames in order, and says how each rig fares."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from datetime import datetime
 from math import inf
 
@@ -11,12 +12,13 @@ from rigside.judges.report import SILENT_AFTER_S, Report
 from rigside.loadout import Loadout
 from rigside.wire.clock import SourceClock
 from rigside.wire.markers import MarkerFrame
-from rigside.wire.natnet.intake import NatNetIntake
+from rigside.wire.natnet.intake import LATE_S, NatNetIntake
 from rigside.wire.natnet.session import SILENCE_S
 from rigside.wire.natnet.silence import why_no_frames, why_no_names
 from rigside.wire.sequence import LinkCounts
 
-_LATE_S, _JUMP_S = 0.5, 1.0
+_FRAMES_OF_A_LEAP = 5
+_LONGEST_OUTAGE_S, _MOST_MISSED = 60, 100_000
 _HEAVY_LOSS = 0.25
 
 
@@ -40,8 +42,10 @@ class Studio:
         self.frames, self.counts = 0, LinkCounts()
         self._emit, self._to_utc, self._clock = emit, to_utc, SourceClock()
         self._time_s, self._number, self._advanced_s = -inf, 0, -inf
-        self._leap: tuple[MarkerFrame, int] | None = None
-        self._is_settled, self._is_losing, self._counted = True, False, (0, 0)
+        self._leap: list[tuple[MarkerFrame, int]] = []
+        self._moving_unseen: set[str] = set()
+        self._never_measured: set[str] = set()
+        self._is_settled, self._is_losing, self._counted = True, False, (0, LinkCounts())
 
     def read(self, frames: Iterable[MarkerFrame]) -> None:
         """A file's, which are in order."""
@@ -70,7 +74,8 @@ class Studio:
             recent = rejected[1] if rejected and now_s - rejected[0] < SILENT_AFTER_S else None
             report = Report("silent", {None: trouble or why_no_frames(session, now_s, recent)})
             return {rig.table.name: report for rig in self.rigs}
-        shared = self._fault_of_stream(now_s)
+        shared, moving_unseen = self._fault_of_stream(now_s), self.intake.moving_unseen()
+        self._never_measured, self._moving_unseen = moving_unseen & self._moving_unseen, moving_unseen
         causes = {rig.table.name: self.fault_of(rig) or shared for rig in self.rigs}
         return {
             name: Report("degraded", {None: cause}) if cause else Report("ok", {})
@@ -81,13 +86,15 @@ class Studio:
         if not self.frames:
             return None
         hint = why_no_names(self.intake.session, self.intake.frame) if not rig.lineup.kinds else None
-        return ". ".join(filter(None, (rig.fault(), hint))) or None
+        if unmeasured := sorted(subject for subject in self._never_measured if subject in rig.lineup.kinds):
+            hint = f"{unmeasured[0]} moves, but the labelled markers show none of its markers as seen"
+        return "; and ".join(filter(None, (hint, rig.fault() if rig.lineup.names else None))) or None
 
     def _fault_of_stream(self, now_s: float) -> str | None:
-        frames, lost = self.frames - self._counted[0], self.counts.lost - self._counted[1]
-        self._counted = self.frames, self.counts.lost
-        self._is_losing = lost > (frames + lost) * _HEAVY_LOSS / (1 + self._is_losing)
-        if self.frames and now_s - self._advanced_s > SILENT_AFTER_S:
+        frames, recent = self.frames - self._counted[0], self.counts - self._counted[1]
+        self._counted = self.frames, replace(self.counts)
+        self._is_losing = recent.lost > (frames + recent.lost) * _HEAVY_LOSS / (1 + self._is_losing)
+        if recent.late and now_s - self._advanced_s > SILENT_AFTER_S:
             return "frames arrive, but their time does not advance; is playback paused in Motive?"
         if self._is_losing:
             return "many frames are missing; check the network, or stream less so that each is smaller"
@@ -97,26 +104,42 @@ class Studio:
         if self.tap:
             self.tap(frame)
         step_s = frame.time_s - self._time_s
-        if 0 < step_s <= _JUMP_S:
-            self.counts.lost += missed if 0 < (missed := number - self._number - 1) < 10_000 else 0
-        elif -_LATE_S <= step_s <= 0:
-            self.counts.late += step_s < 0
-            return
-        elif self._leap and 0 < frame.time_s - self._leap[0].time_s <= _JUMP_S:
-            # A restart, or playback that has looped. One frame alone could be damaged.
+        if 0 < step_s <= SILENCE_S or not self.frames:
+            self._advance(frame, number, arrival_s)
+        elif -LATE_S <= step_s <= 0:
+            self.counts.late += 1
+        else:
+            self._leap_to(frame, number, arrival_s)
+
+    def _leap_to(self, frame: MarkerFrame, number: int, arrival_s: float) -> None:
+        """After an outage or a restart, or as playback loops. A few such frames could be damaged or late."""
+        if self._leap and not 0 < frame.time_s - self._leap[-1][0].time_s <= SILENCE_S:
+            self._drop_leap()
+        self._leap.append((frame, number))
+        if len(self._leap) == _FRAMES_OF_A_LEAP:
+            leap, self._leap, self._clock = self._leap, [], SourceClock()
             self._settle()
-            self._clock, leap, self._leap = SourceClock(), self._leap, None
-            self._advance(*leap, arrival_s)
-        elif self.frames:
-            self._leap = frame, number
-            return
-        self._advance(frame, number, arrival_s)
+            if frame.time_s < self._time_s:
+                for rig in self.rigs:
+                    rig.forget_axes()
+            for each in leap:
+                self._advance(*each, arrival_s)
+            self._counted = self.frames, replace(self.counts)  # one outage is not a state
+
+    def _drop_leap(self) -> None:
+        self.counts.late += len(self._leap)
+        self._leap = []
 
     def _advance(self, frame: MarkerFrame, number: int, arrival_s: float) -> None:
+        if self._leap:
+            self._drop_leap()
+        if 0 < frame.time_s - self._time_s < _LONGEST_OUTAGE_S:
+            self.counts.lost += missed if 0 < (missed := number - self._number - 1) < _MOST_MISSED else 0
         self._time_s, self._number, self._advanced_s = frame.time_s, number, arrival_s
         self._is_settled, self.frames = False, self.frames + 1
         for rig in self.rigs:
-            rig.told_up = self.intake.session.up
+            if rig.told_up != self.intake.session.up:
+                rig.tell_up(self.intake.session.up)
             rig.receive(frame)
 
     def _settle(self) -> None:

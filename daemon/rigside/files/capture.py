@@ -1,5 +1,6 @@
 """Target packets and NatNet out of pcap and pcapng captures."""
 
+import logging
 import struct
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -10,6 +11,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 import dpkt
 
+from rigside.config import is_natnet
 from rigside.errors import InputError
 from rigside.files.batch import Arrival
 from rigside.wire.lines import parse
@@ -20,7 +22,9 @@ _MOST_UNFINISHED = 256
 _FEWEST_OF_A_STREAM = 50
 _YEAR_9000_S = 2.2e11
 _LEAST_NATNET_BYTES = {messages.SERVER_INFO: 264, messages.DEFINITIONS: 12, messages.FRAME: 40}
-_NATNET_REQUEST = messages.message(messages.REQUEST)[:2]
+_NATNET_REQUEST, _NATNET_FRAME = (messages.message(kind)[:2] for kind in (messages.REQUEST, messages.FRAME))
+_Address = tuple[bytes, int]
+log = logging.getLogger(__name__)
 
 
 def _bare_ip(frame: bytes) -> Any:
@@ -39,8 +43,8 @@ _TO_IP: dict[int, Callable[[bytes], Any]] = {
 
 class _Datagram(NamedTuple):
     time_s: float
-    sender: tuple[bytes, int]
-    receiver: tuple[bytes, int]
+    sender: _Address
+    receiver: _Address
     data: bytes
 
 
@@ -57,10 +61,12 @@ def read_capture(path: Path, file: BinaryIO) -> Iterator[Arrival]:
         file.seek(0)
         arrivals = _arrivals(path, file, {traffic.most_common(1)[0][0]}, traffic)
     yield from chain([first] if first else [], arrivals)
+    if first and is_natnet(first.source) and max(traffic.values(), default=0) >= _FEWEST_OF_A_STREAM:
+        log.warning("%s also holds lines of numbers; to judge them, filter its NatNet out", path)
 
 
 def _arrivals(path: Path, file: BinaryIO, ports: set[int], traffic: Counter[int]) -> Iterator[Arrival]:
-    latest_s, servers = 0.0, set[tuple[bytes, int]]()
+    latest_s, servers, streaming = 0.0, set[_Address](), set[_Address]()
     for time_s, sender, receiver, data in _datagrams(path, file):
         port = receiver[1]
         if data.startswith(MAGIC):
@@ -68,6 +74,10 @@ def _arrivals(path: Path, file: BinaryIO, ports: set[int], traffic: Counter[int]
         if port in ports:
             source = f"udp://0.0.0.0:{port}"
         elif sender in servers or (len(sender[0]) == 4 and _is_from_natnet_server(data)):
+            if data[:2] == _NATNET_FRAME and sender not in streaming:
+                if any(host == sender[0] for host, _ in streaming):
+                    log.warning("%s: one host streams from two ports; if at once, filter one out", path)
+                streaming.add(sender)
             servers.add(sender)
             source = f"natnet://{IPv4Address(sender[0]) if any(sender[0]) else '127.0.0.1'}"
         elif receiver in servers and data[:2] == _NATNET_REQUEST:

@@ -37,6 +37,7 @@ class _Client(asyncio.DatagramProtocol):
         self._commands: asyncio.DatagramTransport
         self._data: asyncio.DatagramTransport | None = None
         self._group: tuple[str, int] | None = None
+        self._regrouped: asyncio.Future[None] = asyncio.Future()
         self._stranger = "", -_STRANGER_FOR_S
 
     async def converse(self, report: Callable[[str | None], None]) -> None:
@@ -56,7 +57,7 @@ class _Client(asyncio.DatagramProtocol):
             while monotonic() - max(began_s, session.frame_s, session.answered_s) < _RESOLVE_AFTER_S:
                 self._speak()
                 report(await self._join(interface) or self._heard_stranger())
-                await asyncio.sleep(_LOOK_S)
+                await asyncio.wait([self._regrouped], timeout=_LOOK_S)
         finally:
             self._leave()
             with closing(self._commands):
@@ -71,6 +72,8 @@ class _Client(asyncio.DatagramProtocol):
         self._inlet.datagram_received(data)
         if self._session.has_news:
             self._speak()
+            if self._session.group != self._group and not self._regrouped.done():
+                self._regrouped.set_result(None)
 
     def _speak(self) -> None:
         for request in self._session.requests(monotonic()):
@@ -80,7 +83,7 @@ class _Client(asyncio.DatagramProtocol):
 
     async def _join(self, interface: str) -> str | None:
         """Returns why it could not."""
-        group = self._session.group(monotonic())
+        group, self._regrouped = self._session.group, asyncio.Future()
         if group != self._group:
             self._leave()
             try:

@@ -65,6 +65,16 @@ class MocapRig:
             self._due_s = (math.floor(frame.time_s * _FEEDS_PER_S + 0.01) + 0.99) / _FEEDS_PER_S
             self._pass_on()
 
+    def tell_up(self, up: str | None) -> None:
+        if self.told_up:
+            self.settle()
+            self.forget_axes()
+        self.told_up = up
+
+    def forget_axes(self) -> None:
+        """The source may have been set up anew."""
+        self.upright = Upright()
+
     def settle(self) -> None:
         """Wait for no more frames: judge what there is."""
         self._pass_on()
@@ -80,7 +90,8 @@ class MocapRig:
         return self.lineup.fault or self.fault_of_axes()
 
     def fault_of_axes(self) -> str | None:
-        stated, told, shown = self.table.up, self.told_up, self.upright.up
+        stated, told = self.table.up, self.told_up
+        shown = self.upright.up if self.upright.is_sure else None
         if leg_m := self.upright.odd_leg_m:
             return (
                 f"a hip is {leg_m:.3g} m from its foot; check the file's units or Motive's Scale, and that"
@@ -111,8 +122,10 @@ class MocapRig:
 
     def _judge_held(self) -> None:
         """Until it is clear which way is up, the frames wait."""
-        if not (up := self.up) or self.fault_of_axes():
+        if self.fault_of_axes():
             self._judges.clear()
+            return
+        if not (up := self.up):
             return
         if up != self._judged_up:
             self._judges.clear()

@@ -15,7 +15,7 @@ ENDS = Role.BAR_LEFT, Role.BAR_RIGHT
 _SIGHTS, _RECENT_S, _STILL_M = 15, 2.0, 0.05
 _SHORTEST_M, _STEEPEST, _HALF_USUAL_M = 0.3, 0.1, 2.25
 _LEAST_OVER_HIPS_M = 0.3
-_AHEAD_M, _ASIDE_M, _SQUARE_COSINE = (0.3, 6.5), 0.3, 0.7
+_AHEAD_M, _PAST_TOP_M, _ASIDE_M, _SQUARE_COSINE = 0.3, 4.0, 0.3, 0.7
 _FALLEN_M, _IN_PLACE_M = 0.2, 0.06
 # Until so long after take-off nobody can have reached it, and so long after the apex all have left it.
 _UNTOUCHED_S, _PASSED_S = 0.3, 0.8
@@ -39,7 +39,8 @@ class Bar(NamedTuple):
         aside_m = (flight.tracks.hips[flight.top] - middle)[:2] @ along[:2]
         is_met = (
             forward @ flight.axes[0] > _SQUARE_COSINE
-            and _AHEAD_M[0] < (middle - flight.origin) @ forward < _AHEAD_M[1]
+            and (middle - flight.origin) @ forward > _AHEAD_M
+            and (middle - flight.tracks.hips[flight.top]) @ forward < _PAST_TOP_M
             and abs(aside_m) < max(length_m / 2, _HALF_USUAL_M) + _ASIDE_M
         )
         return cls(middle + aside_m * along, forward) if is_met else None
@@ -86,7 +87,7 @@ def has_fallen(motion: Motion, ends: Points, flight: Flight) -> bool | None:
     is_in_place, passed_s = False, flight.tracks.times_s[flight.top] + _PASSED_S
     for end, rest in zip(ENDS, ends, strict=True):
         during, after = (_sights(motion, end, from_s, np.inf) for from_s in (flight.takeoff.time_s, passed_s))
-        if len(during) > 2 and running_median(during)[:, 2].min() < rest[2] - _FALLEN_M:
+        if len(during) > 2 and np.median(during[-5:, 2]) < rest[2] - _FALLEN_M:
             return True
         is_in_place |= len(after) > 2 and abs(np.median(after[-5:, 2]) - rest[2]) < _IN_PLACE_M
     return False if is_in_place else None

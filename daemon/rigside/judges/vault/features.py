@@ -22,6 +22,8 @@ MARGINS = (
 
 Measures = dict[str, float]
 
+SURE_M = 0.29  # 30 cm, less what noise may take off it
+
 _LEAST_REACH_M = 0.3
 _LEGS_FOLLOWED_S = 0.5
 _UNKNOWN = np.full(3, np.nan)
@@ -88,7 +90,9 @@ def _tuck(flight: Flight) -> int | None:
 
 def _rooms_m(flight: Flight, bar: Bar) -> list[float]:
     if not flight.apex:
-        return [np.nan] * 5
+        # The crossing alone can still settle a clear case.
+        over_m = clearance_m(flight, bar)
+        return [np.nan, np.nan, over_m if over_m <= 0 or over_m >= SURE_M else np.nan, np.nan, np.nan]
     tracks, path = flight.tracks, flight.path
     steps = slice(flight.start, flight.top + round(_LEGS_FOLLOWED_S / STEP_S))
     hip, knee, ankle = tracks.hips[steps], tracks.knee[steps], tracks.ankle[steps]

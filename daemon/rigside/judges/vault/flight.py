@@ -17,6 +17,7 @@ HIGHER_THAN_A_JUMP_M = 1.3
 _GRAVITY = 9.81
 _FALL_STEPS = round(LONGEST_FALL_S / STEP_S)
 _APEX_STEPS, _APEX_WITHIN_S, _TERMS = 70, 0.45, 5
+_CLOSE_S = 0.16
 _SLOWEST_RUN_M_S, _LEAST_RISE_M, _LEAST_LIFT_M = 2.0, 0.6, 0.2
 _INVERTED_M = 0.4
 _HIGHER_THAN_A_HANG_M = 2.9
@@ -65,8 +66,8 @@ class Flight:
     @cached_property
     def launch_m_s(self) -> Points:
         """From what follows the take-off by a little, as the leg's push ends about there."""
-        shown = self.takeoff.shown_by is not None
-        return self.tracks.velocity(self.takeoff.time_s, -0.01, 0.11) if shown else np.full(3, np.nan)
+        time_s, shown_by = self.takeoff
+        return self.tracks.velocity(time_s, -0.01, 0.11) if shown_by else np.full(3, np.nan)
 
     @cached_property
     def apex(self) -> Apex | None:
@@ -78,7 +79,9 @@ class Flight:
             return None
         measured = near & tracks.measured[:, :2].all(axis=1)
         sides = (measured & (since_s < 0)).sum(), (measured & (since_s > 0)).sum()
-        steps = np.flatnonzero(measured if min(sides) > 10 else near)
+        # Steps at which only one hip was seen serve, unless both were seen close to the top.
+        is_close = (measured & (np.abs(since_s) < _CLOSE_S)).any()
+        steps = np.flatnonzero(measured if min(sides) > 10 and is_close else near)
         steps = steps[np.abs(since_s[steps]).argsort(kind="stable")[:_APEX_STEPS]]
         if len(steps) < _APEX_STEPS / 3:
             return None
@@ -125,7 +128,7 @@ class Flight:
     def is_off_a_pole(self) -> bool:
         """From a run, and higher than the leg alone threw the athlete."""
         thrown_m = np.nan_to_num(self.launch_m_s[2]) ** 2 / (2 * _GRAVITY)
-        is_high = self.rise_m > max(_LEAST_RISE_M, thrown_m + _LEAST_LIFT_M)
+        is_high = self.rise_m > np.clip(thrown_m + _LEAST_LIFT_M, _LEAST_RISE_M, HIGHER_THAN_A_JUMP_M)
         return bool(is_high and np.linalg.norm(self.run_m_s) > _SLOWEST_RUN_M_S)
 
     def is_swung_up(self) -> bool:

@@ -7,11 +7,10 @@ import msgspec
 import numpy as np
 
 from rigside.judges.mocap.judge import MarkerModel
-from rigside.judges.vault.features import FEATURES, MARGINS, Measures
+from rigside.judges.vault.features import FEATURES, MARGINS, SURE_M, Measures
 from rigside.names import plain_name
 from rigside_models.predictors import Chances, Floats, Predictor
 
-_SURE_M = 0.29  # 30 cm, less what noise may take off it
 _LEAST_IF_HIGH, _MOST_IF_UNDER = 0.6, 0.01
 
 
@@ -79,7 +78,7 @@ class Classifier:
         """That it was cleared, given that the hips' way past the bar is known."""
         chance = float(self.predictor.probabilities(self.sample(measures))[1])
         # Geometry outranks whatever the default has learnt. The paper's methods are left as they are.
-        if isinstance(self.predictor, Gates) and measures["hips_over_bar_m"] >= _SURE_M:
+        if isinstance(self.predictor, Gates) and measures["hips_over_bar_m"] >= SURE_M:
             return max(chance, _LEAST_IF_HIGH)
         if isinstance(self.predictor, Gates) and measures["hips_over_bar_m"] <= 0:
             return min(chance, _MOST_IF_UNDER)

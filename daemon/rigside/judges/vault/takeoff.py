@@ -16,6 +16,7 @@ _UNSEEN_FOOT_S = 0.035
 _WORTH_A_TERM_M = 0.003
 # The hips climb at least this far so soon after a take-off, but not after the step before it.
 _CLIMB_M, _CLIMB_S = 0.09, 0.15
+_TOE_PUSH_S, _GAINED_M_S = (0.03, 0.09), 0.5
 
 
 class TakeOff(NamedTuple):
@@ -25,7 +26,7 @@ class TakeOff(NamedTuple):
 
 
 def find(tracks: Tracks, top: int) -> TakeOff:
-    """The ankle's last low point. A foot with no marker in sight leaves that to the hips."""
+    """The ankle's last low point, or the end of a push that follows it. With no foot seen, the hips tell."""
     dip = _last_dip(tracks, top)
     dip_s = float(tracks.times_s[dip])
     ankles = Role.LEFT_ANKLE, Role.RIGHT_ANKLE
@@ -33,11 +34,22 @@ def find(tracks: Tracks, top: int) -> TakeOff:
     for lift_s in sorted(lifts_s, reverse=True):
         lift, later = tracks.step(lift_s), tracks.step(lift_s + _CLIMB_S)
         if tracks.hips[later, 2] - tracks.hips[lift, 2] > _CLIMB_M:
-            return TakeOff(lift_s, "ankle")
+            return TakeOff(lift_s + _push_s(tracks, lift_s), "ankle")
     push = slice(tracks.step(dip_s - 0.03), tracks.step(dip_s + 0.3))
     if dip == 0 or not is_seen(tracks.hips[push]).all() or not is_seen(tracks.hips[push][1:]).any():
         return TakeOff(dip_s, None)
     return TakeOff(_end_of_push_s(tracks.times_s[push], tracks.hips[push, 2]), "hips")
+
+
+def _push_s(tracks: Tracks, lift_s: float) -> float:
+    """The heel lifts the ankle before the toes leave, which shows if the hips go on gaining upward speed."""
+    steps = slice(tracks.step(lift_s - 0.04), tracks.step(lift_s + 0.25))
+    if not is_seen(tracks.hips[steps]).all() or steps.stop - steps.start < 40:
+        return 0.0
+    end_s = _end_of_push_s(tracks.times_s[steps], tracks.hips[steps, 2])
+    gained_m_s = tracks.velocity(end_s, 0, 0.1)[2] - tracks.velocity(lift_s, 0.02, 0.02)[2]
+    is_pushed = _TOE_PUSH_S[0] < end_s - lift_s < _TOE_PUSH_S[1] and gained_m_s > _GAINED_M_S
+    return end_s - lift_s if is_pushed else 0.0
 
 
 def _last_dip(tracks: Tracks, top: int) -> int:

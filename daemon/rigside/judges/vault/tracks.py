@@ -14,7 +14,7 @@ STEP_S = 0.005
 NEEDED = Role.LEFT_HIP, Role.RIGHT_HIP, Role.LEFT_KNEE, Role.LEFT_ANKLE
 
 _HIP_GAP_S, _LEG_GAP_S = 0.3, 0.2
-_GLITCH_S = 0.08
+_GLITCH_S, _GHOST_S = 0.08, 0.25
 _LEAST_JUMP_M, _JUMP_NOISES, _FASTEST_LIMB_M_S2 = 0.02, 5, 60
 _MISSED_FRAME = 1.6
 
@@ -104,9 +104,9 @@ def _glitches(times_s: Times, track: Points, frame_s: float) -> NDArray[np.intp]
     edges = np.pad(jumps[cuts] * jumped[cuts, None], ((1, 1), (0, 0)))
     into, out = edges[:-1], edges[1:]
     # A limb that is flung goes on the way it went, where a glitch comes back.
-    wrong = (
-        (into - out).any(axis=1)
-        & ((into * out).sum(axis=1) <= 0)
-        & (times_s[lasts] - times_s[firsts] < _GLITCH_S)
-    )
+    back, lengths_s = (into * out).sum(axis=1), times_s[lasts] - times_s[firsts]
+    wrong = (into - out).any(axis=1) & (back <= 0) & (lengths_s < _GLITCH_S)
+    # A longer one must be left the way it was entered, and be shorter than what lies on either side.
+    beside_s = np.pad(lengths_s, 1)
+    wrong |= (back < 0) & (lengths_s < np.minimum(beside_s[:-2], beside_s[2:]).clip(max=_GHOST_S))
     return np.asarray(frames[wrong.repeat(lasts - firsts + 1)])

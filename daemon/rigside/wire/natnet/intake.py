@@ -1,17 +1,20 @@
 """All that one NatNet server sends, as frames of named markers."""
 
 from collections.abc import Callable
-from math import inf
+from math import dist, inf
 
 from rigside.config import NatNetServer
 from rigside.errors import BadPacket
-from rigside.wire.markers import MarkerFrame
+from rigside.wire.markers import MarkerFrame, Points
 from rigside.wire.natnet import messages
 from rigside.wire.natnet.frames import MODELS_CHANGED, Frame
 from rigside.wire.natnet.naming import Naming
 from rigside.wire.natnet.session import SILENCE_S, Session
 from rigside.wire.rows import Tally
 
+LATE_S = 0.5
+"""A frame that is further behind than this is on another clock."""
+_MOVED_M = 0.05
 _LONGEST_WAIT_S, _MOST_WAITING = 0.5, 2000
 _SWITCHED_OFF_AFTER_S = 2.0
 _LATEST_TIME_S = 1e11
@@ -30,7 +33,10 @@ class NatNetIntake:
         self._waiting: list[tuple[float, bytes, int]] = []
         self._has_labelled = False
         self._unlabelled_motion_since_s = inf
-        self._coarse_offset_s = inf
+        self._stamp: tuple[int, float] | None = None
+        """The latest frame's number and time."""
+        self._has_no_clock, self._coarse_offset_s = False, inf
+        self._unseen: dict[str, Points] = {}
 
     def receive(self, now_s: float, data: bytes) -> None:
         self.tally.messages += 1
@@ -55,6 +61,12 @@ class NatNetIntake:
             self.frame.read(data, end)
             self._pass_on(self._current_naming(), arrival_s)
 
+    def moving_unseen(self) -> set[str]:
+        """The sets that have moved since this was last asked, with no marker measured then or now."""
+        earlier = self._unseen
+        self._unseen = self._naming.unseen(self.frame) if self._naming and self._has_labelled else {}
+        return {name for name, at in self._unseen.items() if dist(at, earlier.get(name, at)) > _MOVED_M}
+
     def _receive_other(self, now_s: float, kind: int, data: bytes) -> None:
         session = self.session
         info, definitions = session.info, session.definitions
@@ -76,9 +88,13 @@ class NatNetIntake:
         is_doubtful = (
             frame.flags & MODELS_CHANGED
             or (now_s - session.frame_s > SILENCE_S and now_s - session.defined_s > SILENCE_S)
+            or (self._stamp and not -LATE_S <= frame.time_s - self._stamp[1] <= SILENCE_S)
             or (not naming.is_complete and earlier and earlier.shape != naming.shape)
         )
         session.frame_s = now_s
+        if self._stamp and frame.number != self._stamp[0]:
+            self._has_no_clock = frame.time_s == self._stamp[1]
+        self._stamp = frame.number, frame.time_s
         if is_doubtful:
             session.doubt()
         elif not self._waiting:
@@ -106,15 +122,16 @@ class NatNetIntake:
             self._unlabelled_motion_since_s = min(since_s, frame.time_s) if has_moved else inf
             self._has_labelled &= frame.time_s - since_s < _SWITCHED_OFF_AFTER_S
             positions = positions if self._has_labelled else trusted
-        time_s = frame.time_s if frame.layout >= 207 else self._refined(frame.time_s)
-        named = MarkerFrame(time_s, naming.names, positions, not self._has_labelled)
+        named = MarkerFrame(self._time_s(frame), naming.names, positions, not self._has_labelled)
         self._deliver(named, frame.number, arrival_s)
 
-    def _refined(self, coarse_s: float) -> float:
+    def _time_s(self, frame: Frame) -> float:
         """Before 2.7 a time has 32 bits, which after some hours cannot tell one frame from the next."""
-        if not self.session.rate_hz:
-            return coarse_s
-        counted_s = self.frame.number / self.session.rate_hz
-        if abs(counted_s + self._coarse_offset_s - coarse_s) > SILENCE_S:
-            self._coarse_offset_s = coarse_s - counted_s
+        if not (self._has_no_clock or frame.layout < 207) or not self.session.rate_hz:
+            return frame.time_s
+        counted_s = frame.number / self.session.rate_hz
+        if frame.layout >= 207:
+            return counted_s
+        if abs(counted_s + self._coarse_offset_s - frame.time_s) > SILENCE_S:
+            self._coarse_offset_s = frame.time_s - counted_s
         return counted_s + self._coarse_offset_s

@@ -65,6 +65,16 @@ class Naming:
         positions = np.empty((len(self.names), 3))
         return positions, _trust(self._groups, frame.points, frame.models, self._earlier, positions)
 
+    def unseen(self, frame: Frame) -> dict[str, Points]:
+        """Where each set is said to be, of those in which no marker was measured."""
+        positions, _ = self.verified(frame)
+        starts = [0, *self._groups[:, _STOP].tolist()]
+        return {
+            self.names[start].rpartition(":")[0]: frame.points[first].copy()
+            for start, (stop, first, *_) in zip(starts, self._groups.tolist(), strict=False)
+            if stop > start and first != _NONE and np.isnan(positions[start:stop]).all()
+        }
+
 
 def strays(frame: Frame, named: Points) -> dict[str, list[float]]:
     """The other markers that were measured, by their ids."""
@@ -94,6 +104,12 @@ def _qualified(owner: str, marker: str) -> str:
     """As Motive's exports have it. In a stream, some versions put the set's name first and some do not."""
     bare = marker.removeprefix(f"{owner}_").removeprefix(f"{owner}:")
     return marker if owner == "all" else f"{owner}:{bare}"
+
+
+@njit(cache=True)
+def _tells(flags: int) -> bool:
+    """Whether it was seen or not. A server that is not Motive may leave all these clear."""
+    return flags & (OCCLUDED | SEEN | MODEL_FILLED) != 0
 
 
 @njit(cache=True)
@@ -132,7 +148,8 @@ def _verify(
     any_labelled, start = False, 0
     found = count - 1
     for index in range(count):
-        any_labelled |= labelled[index, ID] >= 2**16 and not int(labelled[index, FLAGS]) & UNLABELLED
+        flags = int(labelled[index, FLAGS])
+        any_labelled |= labelled[index, ID] >= 2**16 and _tells(flags) and not flags & UNLABELLED
     for group in groups:
         is_body, first_point = group[_IS_BODY], group[_FIRST_POINT]
         for marker in range(start, group[_STOP]):
@@ -142,7 +159,7 @@ def _verify(
             found = _counterpart(point, identity, labelled, count, found + 1)
             if found == _NONE:
                 continue
-            any_labelled = True
+            any_labelled |= _tells(int(labelled[found, FLAGS]))
             x, y, z = labelled[found, 0], labelled[found, 1], labelled[found, 2]
             # A lost body's markers stay where they were, and claim to be seen.
             is_lost = is_body and models[group[_MODEL], 1] == UNTRACKED

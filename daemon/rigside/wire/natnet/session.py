@@ -15,8 +15,8 @@ _UP_AXIS, _FRAME_RATE = message(messages.REQUEST, b"UpAxis\0"), message(messages
 _ASK_DEFINITIONS, _KEEP_ALIVE = message(messages.ASK_DEFINITIONS), message(messages.KEEP_ALIVE)
 _REPEAT_S, _HURRIED_S = 1.0, 0.25
 _REFRESH_S = 10.0  # the frame that tells of a change can be lost, like any other
+_UP_AXIS_EVERY_S = 2.0  # no frame tells of that change
 _MOST_TRIES = 3
-_UNICAST_WITHIN_S = 0.3
 
 
 class Session:
@@ -34,7 +34,6 @@ class Session:
         """`requests` may have something to say at once."""
         self.is_undefined = False
         """Frames hold something that the definitions lack."""
-        self._introduced_s = inf
         self._question = b""
         self._unanswered: list[bytes] = []
         self._definition_tries = 0
@@ -49,7 +48,6 @@ class Session:
         if kind == messages.SERVER_INFO:
             info, earlier = messages.server_info(payload), self.info
             self.info, self.greeting["info"] = info, data
-            self._introduced_s = min(self._introduced_s, now_s)
             if info != earlier:
                 self.doubt()
         elif kind == messages.DEFINITIONS:
@@ -79,16 +77,17 @@ class Session:
                 yield request
         elif now_s - self.frame_s < SILENCE_S:
             yield from self._every(_REPEAT_S if self.is_undefined else _REFRESH_S, now_s, _ASK_DEFINITIONS)
+        if self.up and not self._unanswered and now_s - self.frame_s < SILENCE_S:
+            yield from self._every(_UP_AXIS_EVERY_S, now_s, _UP_AXIS)
         # One question at a time.
         if self._unanswered and now_s - self._said_s.get(self._question, -inf) >= _HURRIED_S:
             for _ in self._every(_HURRIED_S, now_s, self._unanswered[0]):
                 yield self._unanswered.pop(0)
 
-    def group(self, now_s: float) -> tuple[str, int] | None:
-        """The multicast group and port to listen on, if any."""
+    @property
+    def group(self) -> tuple[str, int] | None:
+        """The multicast group and port to listen on, unless the server says that it uses none."""
         if not self.info or self.info.multicast is False:
-            return None
-        if self.info.multicast is None and now_s - self._introduced_s < _UNICAST_WITHIN_S:
             return None
         return self.info.group or self.server.group, self.info.data_port or self.server.data_port
 

@@ -16,7 +16,7 @@ def why_no_frames(session: Session, now_s: float, rejected_for: str | None) -> s
             " enabled, that its Local Interface is that address, and the firewall"
         )
     causes = "streaming is off or playback is paused, or else"
-    if group := session.group(now_s):
+    if group := session.group:
         return (
             f"connected to {info.application}, but no frames: {causes} multicast to {group[0]}:{group[1]}"
             " does not reach this machine. Open that port, or set Motive's Transmission Type to Unicast"
@@ -29,7 +29,7 @@ def why_no_frames(session: Session, now_s: float, rejected_for: str | None) -> s
 
 def why_no_names(session: Session, frame: Frame) -> str | None:
     if session.is_undefined:
-        return "Motive has sent no definitions that fit its frames"
-    if session.definitions.marker_sets and not frame.set_count:
-        return "Motive streams no marker sets; switch on Asset Markers in its streaming settings"
+        return "no definitions have come that fit these frames; a capture must begin before a client connects"
+    if not frame.set_count:
+        return "Motive streams no marker sets; enable the asset, and Asset Markers in its streaming settings"
     return None
