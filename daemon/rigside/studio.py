@@ -88,7 +88,9 @@ class Studio:
         hint = why_no_names(self.intake.session, self.intake.frame) if not rig.lineup.kinds else None
         if unmeasured := sorted(subject for subject in self._never_measured if subject in rig.lineup.kinds):
             hint = f"{unmeasured[0]} moves, but the labelled markers show none of its markers as seen"
-        return "; and ".join(filter(None, (hint, rig.fault() if rig.lineup.names else None))) or None
+        if hint and not rig.lineup.names:
+            return hint
+        return "; and ".join(filter(None, (hint, rig.fault()))) or None
 
     def _fault_of_stream(self, now_s: float) -> str | None:
         frames, recent = self.frames - self._counted[0], self.counts - self._counted[1]

@@ -29,7 +29,7 @@ def why_no_frames(session: Session, now_s: float, rejected_for: str | None) -> s
 
 def why_no_names(session: Session, frame: Frame) -> str | None:
     if session.is_undefined:
-        return "no definitions have come that fit these frames; a capture must begin before a client connects"
+        return "no definitions have come that fit these frames (a capture needs a client to have connected)"
     if not frame.set_count:
         return "Motive streams no marker sets; enable the asset, and Asset Markers in its streaming settings"
     return None
