@@ -6,25 +6,34 @@
 import json
 import math
 import sys
+import tempfile
 import time
 from collections import deque
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from importlib.metadata import version as installed
 from pathlib import Path
 from statistics import median
 
 import natnet
+import numpy as np
 import optirx
 from natnet.packet_buffer import PacketBuffer
 from natnetsdk.NatNetClient import NatNetClient
 from new_natnet_client.Unpackers import DataUnpackerV3_0, DataUnpackerV4_1
 
 from harness import running
-from rigside.config import DEFAULT_NATNET, natnet_server
+from rigside.cli.staging import record
+from rigside.config import DEFAULT_NATNET, Config, Mocap, natnet_server
+from rigside.events import Judgment, decode
+from rigside.overrides import Overrides
+from rigside.replay import Replay
 from rigside.wire.natnet.intake import NatNetIntake
 from rigside_sim.mocap.definitions import BodyDef, SetDef, SkeletonDef, encode_definitions
 from rigside_sim.mocap.natnet import server_info
 from rigside_sim.mocap.server import Server
 from rigside_sim.mocap.tracking import conversation
+from rigside_sim.mocap.vault import Vaulting
 from rigside_sim.mocap.walk import Walk
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -38,6 +47,7 @@ FRAMES = [
     "swarmcontrol/frame_v4_2",
 ]
 LIVE_S = 30
+WALKWAY = Config(target=(), mocap=(Mocap("lab", DEFAULT_NATNET),))
 
 
 def real_frame(path):
@@ -71,11 +81,11 @@ def decoders(version, greeting, data):
     return found | {"new-natnet-client": lambda: unpacker.unpack_mocap_data(data[4:])}
 
 
-def microseconds(decode):
+def microseconds(decoder):
     def batch():
         began = time.thread_time()
         for _ in range(150):
-            decode()
+            decoder()
         return (time.thread_time() - began) / 150 * 1e6
 
     try:
@@ -91,34 +101,55 @@ def decoding(folder):
         *(real_frame(folder / f"{name}.bin") for name in FRAMES),
         ((4, 1), skeleton),
     ]:
-        times = {name: microseconds(decode) for name, decode in decoders(version, greeting, data).items()}
+        times = {name: microseconds(each) for name, each in decoders(version, greeting, data).items()}
         ours = times.pop("rigside")
         others = ", ".join(f"{name} {each:.0f}" for name, each in times.items())
         share = ours / min(times.values())
         print(f"{version} {len(data):5} B: {ours:.1f}, {share:.2f} of the fastest ({others})")
 
 
-def live(judge):
-    scene = Walk(LIVE_S, treadmill=True, full_body=True, rate_hz=240).scene()
-    with Server(port=0, data_port=0) as server:
-        table = f'mocap = [{{ name = "lab", source = "{server.url}", {judge}age_years = 9 }}]'
-        with running("rigside", table) as daemon:
-            server.stream(Walk(2, full_body=True, rate_hz=240).scene(), wait_s=5)
-            before_s = daemon.cpu_s()
-            server.stream(scene)
-            share, megabytes = (daemon.cpu_s() - before_s) / LIVE_S, daemon.process.memory_info().rss / 1e6
-            events = []
-            while daemon.subscriber.poll(0):
-                events.append(json.loads(daemon.subscriber.recv_multipart()[1]))
-    strides, beat = sum(each["kind"] == "stride" for each in events), [e for e in events if "lost" in e][-1]
+def live(judge, scene):
+    with Server(port=0, data_port=0) as server, ThreadPoolExecutor(1) as pool:
+        with running("rigside", f'mocap = [{{ name = "lab", source = "{server.url}", {judge} }}]') as daemon:
+            server.stream(replace(scene, positions=scene.positions[:480] * math.nan), wait_s=5)
+            before_s, streaming, events = daemon.cpu_s(), pool.submit(server.stream, scene), []
+            while not streaming.done():
+                if daemon.subscriber.poll(100):
+                    events.append((daemon.subscriber.recv_multipart()[1], time.time()))
+            share = (daemon.cpu_s() - before_s) * scene.rate_hz / len(scene.positions)
+            megabytes = daemon.process.memory_info().rss / 1e6
+        decoded = [(decode(data), received_s) for data, received_s in events]
+    # An event's `at` is when the frame that decided it arrived.
+    delays_ms = [1000 * (at_s - each.at.timestamp()) for each, at_s in decoded if isinstance(each, Judgment)]
+    lost = [each.lost for each, _ in decoded if each.kind == "heartbeat"][-1]
     print(
-        f"240 Hz, 50 markers, {judge or 'both judges, '}recording: {share:.2%} of a core, {megabytes:.0f} MB,"
-        f" {strides} strides, {beat['lost']} frames lost"
+        f"{len(scene.names)} markers at 240 Hz, {judge}: {share:.2%} of a core, {megabytes:.0f} MB,"
+        f" {lost} lost; {len(delays_ms)} judgments, {median(delays_ms):.1f} ms from the deciding frame"
     )
+
+
+def replayed(scene):
+    with tempfile.TemporaryDirectory() as folder:
+        record(Path(folder, "a.mcap"), DEFAULT_NATNET, conversation(scene), WALKWAY)
+        began_s = time.process_time()
+        Replay(Overrides(), id).play([Path(folder)])
+    pace = len(scene.positions) / scene.rate_hz / (time.process_time() - began_s)
+    print(f"Replay: {pace:.0f} times real speed")
+
+
+def with_skeleton(vaulting):
+    """Its markers, and others beside them up to 50."""
+    scene, subject = vaulting.scene(), vaulting.athlete.name
+    more = [f"{subject}:M{number}" for number in range(50 - len(scene.names))]
+    others = scene.positions[:, :1] + np.linspace(0.05, 0.9, len(more))[:, None]
+    return replace(scene, names=(*more, *scene.names), positions=np.hstack([others, scene.positions]))
 
 
 if __name__ == "__main__":
     if REAL.exists():
         decoding(REAL / "natnet")
-    for judge in 'judge = "vault", ', 'judge = "gait", ', "":
-        live(judge)
+    walking = Walk(LIVE_S, treadmill=True, full_body=True, rate_hz=240).scene()
+    live('judge = "gait"', walking)
+    live('judge = "vault"', with_skeleton(Vaulting(LIVE_S // 6, drills=0)))
+    live("age_years = 9", walking)  # both judges
+    replayed(walking)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from helpers import of_kind, real
 from rigside import events
 from rigside.config import DEFAULT_NATNET, Mocap
+from rigside.errors import InputError
 from rigside.judges.gait.judge import GaitJudge
 from rigside.judges.gait.model import GaitModel
 from rigside.judges.mocap.judge import Post
@@ -283,3 +284,32 @@ def test_a_label_is_matched_once_and_only_on_its_side():
     ]
     labels = [FootStrike(1.0, "right"), FootStrike(1.98, "left"), FootStrike(2.02, "left")]
     assert match(labels, strides) == ({labels[1]: pytest.approx(0.02)}, 2, 2)
+
+
+@pytest.mark.parametrize(("name", "pace"), [("gaitalytics2", 1.02), ("child01", 1), ("fmc", 1), ("rch", 1)])
+def test_markers_that_stop_dead_in_mid_swing_make_no_stride(name, pace):
+    scene = read_trial(real(f"walking/{name}")).scene
+    held = np.concatenate([scene.positions, scene.positions[-1:].repeat(100, axis=0)])
+    [whole], [ours] = (
+        of_kind("gait", judged(each))
+        for each in (scene, replace(scene, rate_hz=scene.rate_hz * pace, positions=held))
+    )
+    assert (ours.strides, ours.stride_length_m) == (whole.strides, pytest.approx(whole.stride_length_m, 0.01))
+
+
+def test_heels_that_swap_labels_give_no_wrong_length():
+    walk = Walk(12, treadmill=True, cameras=EXACT)
+    scene, strike = walk.scene(), round(walk.strides()[6].time_s * walk.rate_hz)
+    heels = [scene.names.index(f"Walker:{side}HEE") for side in "LR"]
+    scene.positions[strike - 9 : strike + 9, heels] = scene.positions[strike - 9 : strike + 9, heels[::-1]]
+    errors = true_errors(walk, judged(scene))
+    assert len(errors) >= len(walk.strides()) - 3
+    assert np.abs(errors[:, 1]).max() < 0.05
+
+
+def test_knees_show_which_way_is_up_and_feet_alone_do_not():
+    scene = replace(Walk(5, cameras=Cameras(up="y")).scene(), up=None)
+    legs = without(scene, "ASI", "PSI", "SACR")
+    assert len(judged(legs)) == len(judged(scene)) > 0
+    with pytest.raises(InputError, match="set `up`"):
+        judged(without(legs, "KNE"))

@@ -93,3 +93,8 @@ def test_one_age_cannot_serve_two_people():
 def test_any_names_give_places_among_them(names, chosen):
     people, bar, _ = cast(names, {"left_hip": chosen})
     assert {*bar, *(index for roles in people.values() for index in roles.values())} <= set(range(len(names)))
+
+
+def test_a_qualifier_is_nobody_s_name():
+    names = ["Heel_L", "V_LHEE", "Med_Ankle_L", "Lat_Ankle_L", "Anna_V_RHEE"]
+    assert cast(names, {}).people == {None: {Role.LEFT_HEEL: 0, Role.LEFT_ANKLE: 3}}

@@ -83,7 +83,7 @@ class Core:
         self.intakes[table.source].tally = intake.tally
 
     def tick(self, now_s: float, last: bool = False) -> None:
-        """Let time pass. Call it about twenty times a second."""
+        """Let time pass. Call it about twenty times a second; five will do without targets."""
         self._now_s = now_s
         for intake in self.intakes.values():
             intake.tick(now_s)

@@ -16,6 +16,7 @@ from rigside.outputs.publisher import Publisher
 from rigside.outputs.recorder import Recorder
 
 _HELD_UP_S = 0.2
+_TICK_WITHOUT_TARGETS_S = 0.2  # waking costs more than the work, and only a target's holes are in a hurry
 log = logging.getLogger(__name__)
 
 
@@ -67,7 +68,8 @@ class Driver:
             self._recorder.close()
 
     def _schedule(self) -> None:
-        self._timer = asyncio.get_running_loop().call_later(TICK_S, self._on_timer, time.monotonic() + TICK_S)
+        wait_s = TICK_S if self.core.intakes else _TICK_WITHOUT_TARGETS_S
+        self._timer = asyncio.get_running_loop().call_later(wait_s, self._on_timer, time.monotonic() + wait_s)
 
     def _on_timer(self, due_s: float) -> None:
         self._schedule()

@@ -17,6 +17,9 @@ _LEGS = (
     [Role.LEFT_HIP, Role.LEFT_KNEE, Role.LEFT_ANKLE],
     [Role.RIGHT_HIP, Role.RIGHT_KNEE, Role.RIGHT_ANKLE],
 )
+_CARRIED = [Role.LEFT_HIP, Role.RIGHT_HIP, Role.LEFT_BACK, Role.RIGHT_BACK, Role.SACRUM]
+_HALTING_S, _HALTED_FROM_M_S = np.array([-0.25, -0.18, -0.11, 0.02, 0.05]), 0.5
+_LONGEST_FOOT_M = 0.35
 _SWINGING_M_S = 0.3
 _SHORTEST_SWING_S = 0.08
 _SETTLING_S = 0.25
@@ -39,6 +42,8 @@ class Landing(NamedTuple):
     """When this foot last came into view."""
     supported: bool
     """The other foot was not seen to be off the ground, as it is in a run or a jump."""
+    halted: bool
+    """The whole body stopped dead, as it does where a lab's smoothing meets the end of a file."""
     leg_length_m: float | None
     flags: frozenset[str]
 
@@ -89,6 +94,7 @@ class Watcher:
             _places(foot, time_s),
             self._seen_since_s[side],
             other_m_s < _SUPPORTING * abs(whole.velocity),
+            _has_halted(window, time_s),
             _leg_length(window, side, time_s),
             frozenset(flag for flag, holds in flags.items() if holds),
         )
@@ -152,7 +158,29 @@ def _places(foot: Foot, time_s: float) -> list[complex]:
     seen = ~np.isnan(offsets)
     here = complex(np.interp(time_s, foot.times_s, level(foot.path)))
     totals, counts = np.where(seen, offsets, 0).sum(axis=0).tolist(), seen.sum(axis=0).tolist()
-    return [here + total / count if count else math.nan for total, count in zip(totals, counts, strict=True)]
+    places = [
+        here + total / count if count else math.nan for total, count in zip(totals, counts, strict=True)
+    ]
+    return [math.nan if _is_astray(place, places) else place for place in places]
+
+
+def _is_astray(place: complex, places: list[complex]) -> bool:
+    """Far from the foot's other markers, as when it has swapped labels with the other foot's."""
+    distances_m = [distance for other in places if (distance := abs(other - place)) > 0]
+    return min(distances_m, default=0) > _LONGEST_FOOT_M
+
+
+def _has_halted(window: Motion, time_s: float) -> bool:
+    """By all that is seen of the pelvis."""
+    at_s = time_s + _HALTING_S
+    at_s[-2:] -= max(at_s[-1] - window.times_s[-1], 0)
+    frames = window.times_s.searchsorted(at_s - 1e-9)
+    if not (spans_s := np.diff(window.times_s[frames])).all():
+        return False
+    speeds = np.abs(np.diff(level(window.points[frames][:, _CARRIED]), axis=0)) / spans_s[:, None]
+    speeds = speeds[:, ~np.isnan(speeds).any(axis=0)]
+    before = speeds[:2].min(axis=0)
+    return bool(before.size and ((before > _HALTED_FROM_M_S) & (speeds[-1] < _SLOWED * before)).all())
 
 
 def _leg_length(window: Motion, side: int, time_s: float) -> float | None:

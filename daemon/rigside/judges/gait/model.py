@@ -44,8 +44,8 @@ class GaitModel(MarkerModel):
         norms = self.details.norms
         normalised = norms.normalised(values, age_years, leg_length_m)
         z_scores = norms.z_scores(normalised)
-        if self.classifier:
-            atypical = bool(self.classifier.probabilities(normalised.astype(np.float32)).argmax())
-        else:
-            atypical = norms.is_far(z_scores, strides)
+        # Far from all that it was fitted to, a classifier says anything.
+        atypical = norms.is_far(z_scores, strides) or bool(
+            self.classifier and self.classifier.probabilities(normalised.astype(np.float32)).argmax()
+        )
         return Assessment(normalised, z_scores, "atypical" if atypical else "typical")

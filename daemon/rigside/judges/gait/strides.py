@@ -12,6 +12,8 @@ _SHORTEST_M = 0.05
 _FASTEST_M_S = 3.2
 _FIDGET = 0.3
 """A swing that is slower than this share of the next only shifted the foot."""
+_WHOLE = 0.9
+"""A foot that halted with all the rest had landed only if its stride is this share of the one before."""
 _TURN = math.radians(40)
 _SIDEWAYS = math.radians(70)
 
@@ -33,6 +35,7 @@ class Walk:
 
     def __init__(self) -> None:
         self._latest: list[Landing] = []
+        self._length_m = math.inf
 
     def goes_on_with(self, landing: Landing) -> bool:
         """False after a stop, at a turn, and for what is no walking step."""
@@ -59,7 +62,10 @@ class Walk:
         walked = (
             stride.duration_s >= _SHORTEST_S and _SHORTEST_M <= length_m <= _FASTEST_M_S * stride.duration_s
         )
-        return stride if walked else None
+        if not walked or (landing.halted and length_m < _WHOLE * self._length_m):
+            return None
+        self._length_m = length_m
+        return stride
 
 
 def _is_step(landing: Landing) -> bool:

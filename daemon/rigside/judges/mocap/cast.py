@@ -11,14 +11,15 @@ from rigside.roles import Role
 # Best first. These cover Plug-in Gait, Helen Hayes, Rizzoli and CAST, and Motive's own marker sets.
 _SIDED = {
     "HIP": "asi asis ias waist{}front fwt hip gtr gt gtroc troc trochanter ftc",
-    "KNEE": "kne knee kneeout kneelat kneelateral fle lfe lek kn",
-    "ANKLE": "ank ankle ankleout anklelat anklelateral fal lm lmal",
+    "KNEE": "kne knee latknee lateralknee kneeout kneelat kneelateral fle lfe lek kn",
+    "ANKLE": "ank ankle latankle lateralankle ankleout anklelat anklelateral fal lm lmal",
     "HEEL": "hee heel heelback fcc cal calc",
     "TOE": "toe mt2 fm2 forefoot2 mt1 fm1 toein toemed toetip dp1 mt5 fm5 toeout toelat forefoot5",
     "BACK": "psi psis ips waist{}back bwt",
 }
 _SACRUM = "sacr", "sacrum", "sacral", "vsacral", "vsacr", "sac", "waistback"
 _BAR = re.compile(r"(l|r|left|right)?(cross)?bar(end)?(l|r|left|right|a|b)?(end)?\d*")
+_QUALIFIER = re.compile(r"(^|[\W_])(v|virtual|med|medial|lat|lateral)$", re.IGNORECASE)
 _WORD = re.compile(r"[^\W_]+")
 _BAR_ENDS = Role.BAR_LEFT, Role.BAR_RIGHT
 
@@ -88,6 +89,8 @@ def _recognised(name: str) -> tuple[int, Role, str | None] | None:
     for word in _WORD.finditer(marker[:256]):
         if usual := _USUAL.get(_letters(marker[word.start() :])):
             prefix = marker[: word.start()].rstrip("_-. ")
+            if _QUALIFIER.search(prefix):
+                return None
             return usual[0] + 100 * bool(prefix), usual[1], subject or prefix or None
     return None
 

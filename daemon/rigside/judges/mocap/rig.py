@@ -15,7 +15,7 @@ from rigside.judges.mocap.judge import MarkerJudge, MarkerModel, Post
 from rigside.judges.mocap.kinds import JUDGES
 from rigside.judges.mocap.lineup import Lineup
 from rigside.judges.mocap.motion import Motion
-from rigside.judges.mocap.upright import Upright, turning_up
+from rigside.judges.mocap.upright import Upright, shows_up, turning_up
 from rigside.wire.markers import MarkerFrame
 
 _FEEDS_PER_S = 10  # each costs far more than a frame does, and a judge waits longer than this anyway
@@ -97,6 +97,8 @@ class MocapRig:
                 f"a hip is {leg_m:.3g} m from its foot; check the file's units or Motive's Scale, and that"
                 " the markers are rightly labelled"
             )
+        if not self.up and self.lineup.kinds and not any(map(shows_up, self.lineup.people.values())):
+            return "feet alone do not show which way is up; set `up`"
         if stated and shown and stated != shown:
             return f'`up` is "{stated}", but the markers show that {shown} is up'
         if stated and told and not shown and stated != told:

@@ -2,26 +2,30 @@
 
 import math
 from collections import Counter
+from collections.abc import Collection
 
 import numpy as np
 
 from rigside.roles import Role
 from rigside.wire.markers import Points
 
-_SHORTEST_LEG_M, _LONGEST_LEG_M = 0.2, 1.6
+_SHORTEST_LEG_M, _LONGEST_LEG_M = 0.12, 1.6
 _UPRIGHT_COSINE = 0.85
 _MOVING_M_S, _RISING_M_S = 0.3, 1.2
 _NEAR_FLOOR_M, _HIP_HEIGHTS_M = 0.45, (0.3, 1.4)
 _ENOUGH, _MOST_REMEMBERED, _MAJORITY = 20, 3000, 0.6
 _ODD_GLANCES = 5
-_LEGS = (
-    (Role.LEFT_HIP, Role.LEFT_ANKLE),
-    (Role.RIGHT_HIP, Role.RIGHT_ANKLE),
-    (Role.LEFT_HIP, Role.LEFT_HEEL),
-    (Role.LEFT_BACK, Role.LEFT_ANKLE),
-    (Role.SACRUM, Role.LEFT_ANKLE),
-)
+_LEGS = [
+    (Role[top.format(side)], Role[f"{side}_{foot}"])
+    for top in ("{}_HIP", "{}_BACK", "SACRUM", "{}_KNEE")
+    for foot in ("ANKLE", "HEEL")
+    for side in ("LEFT", "RIGHT")
+]
 Point = list[float]
+
+
+def shows_up(roles: Collection[Role]) -> bool:
+    return any(top in roles and foot in roles for top, foot in _LEGS)
 
 
 def turning_up(up: str) -> Points:
