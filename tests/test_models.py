@@ -1,5 +1,7 @@
 import io
 import json
+import subprocess
+import sys
 from contextlib import suppress
 
 import numpy as np
@@ -150,3 +152,13 @@ def test_a_damaged_file_is_refused_or_unharmed(content, data):
     ):
         with suppress(ValueError):
             assert modelfile.loads(damaged)[0] == ABOUT
+
+
+def test_every_shipped_model_opens_without_the_daemon():
+    script = """
+from importlib.resources import files
+from rigside_models import modelfile
+shipped = (files("rigside_models") / "pretrained").iterdir()
+print(len([modelfile.loads(each.read_bytes()) for each in shipped]))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "5\n"

@@ -1,7 +1,7 @@
 """A model of vaults: its classifier, and the cleared attempts of the athletes it was trained on."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -9,52 +9,10 @@ import numpy as np
 from rigside.judges.mocap.judge import MarkerModel
 from rigside.judges.vault.features import FEATURES, MARGINS, SURE_M, Measures
 from rigside.names import plain_name
-from rigside_models.predictors import Chances, Floats, Predictor
+from rigside_models.binary_predictors import Gates
+from rigside_models.predictors import Floats, Predictor
 
 _LEAST_IF_HIGH, _MOST_IF_UNDER = 0.6, 0.01
-
-
-def sigmoid(values: Any) -> Any:
-    return (1 + np.tanh(values / 2)) / 2
-
-
-@dataclass
-class Gates(Predictor):
-    """An attempt is cleared only if it passes every gate: a soft threshold on one input.
-
-    Even then only the share `ceiling` is, for an arm or the pole may take the bar. A NaN passes.
-    """
-
-    slopes: Floats
-    thresholds: Floats
-    ceiling: Floats
-    shapes: ClassVar = {"slopes": "f", "thresholds": "f", "ceiling": "1"}
-
-    @staticmethod
-    def _predict(features: Floats, *arrays: Any) -> Chances:
-        slopes, thresholds, ceiling = arrays
-        chance = ceiling[0] * np.nanprod(sigmoid(slopes * (features - thresholds))[slopes != 0])
-        return np.array([1 - chance, chance], np.float64)
-
-
-@dataclass
-class BinarySvm(Predictor):
-    """An RBF SVM, with gamma folded into `scale`, and the slope of its odds into `dual` and `intercept`."""
-
-    mean: Floats
-    scale: Floats
-    support: Floats
-    dual: Floats
-    intercept: Floats
-    shapes: ClassVar = {"mean": "f", "scale": "f", "support": "sf", "dual": "s", "intercept": "1"}
-
-    @staticmethod
-    def _predict(features: Floats, *arrays: Any) -> Chances:
-        mean, scale, support, dual, intercept = arrays
-        chance = sigmoid(
-            dual @ np.exp(-np.square(support - (features - mean) / scale).sum(axis=1)) + intercept[0]
-        )
-        return np.array([1 - chance, chance], np.float64)
 
 
 class Details(msgspec.Struct):

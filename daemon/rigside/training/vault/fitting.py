@@ -14,11 +14,12 @@ from sklearn.svm import SVC
 from rigside.errors import InputError
 from rigside.judges.vault.advice import ADVISED, MOST_REMEMBERED
 from rigside.judges.vault.features import FEATURES, MARGINS, Measures
-from rigside.judges.vault.model import BinarySvm, Classifier, Details
+from rigside.judges.vault.model import Classifier, Details
 from rigside.names import plain_name
 from rigside.training.vault.attempts import Attempt
 from rigside.training.vault.gates import fit_gates
 from rigside_models import modelfile
+from rigside_models.binary_predictors import BinarySvm
 from rigside_models.classifier import mean_and_scale
 from rigside_models.elm import ElmClassifier, EvolvedElmClassifier, RegularisedElmClassifier
 from rigside_models.predictors import Floats

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from rigside.judges.vault.model import Gates, sigmoid
+from rigside_models.binary_predictors import Gates, sigmoid
 from rigside_models.levenberg import Doubles
 
 # A gate must raise the log likelihood by this much, or it would only fence in the examples.
