@@ -37,7 +37,7 @@ async def show(seconds: float) -> None:
     dummy = firmware.Target(seconds + LEAD_IN_S, workout=Workout(combinations=0.3, shoves=0.1))
     times = math.ceil(seconds / _LONGEST_SCENE_S)
     scene_s = max(seconds / times, _ATTEMPT_S)
-    vaulting, walk = Vaulting(int(scene_s // _ATTEMPT_S), drills=0), Walk(scene_s)
+    vaulting, walk = Vaulting(int(scene_s // _ATTEMPT_S), session=1, drills=0), Walk(scene_s)
     runway, walkway = _until_both_end(vaulting.scene(), walk.scene())
     scenes = {"runway": (runway, vaulting.table()), "walkway": (walkway, walk.table)}
     received: list[Event] = []

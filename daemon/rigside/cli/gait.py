@@ -74,10 +74,21 @@ def sim(**how: Any) -> None:
 )
 @_typical
 @options.out
+@options.config
+@options.settings
 def train(
-    paths: tuple[Path, ...], method: str, clusters: int, combine: str, typical: tuple[str, ...], out: Path
+    paths: tuple[Path, ...],
+    method: str,
+    clusters: int,
+    combine: str,
+    typical: tuple[str, ...],
+    out: Path,
+    **_: object,
 ) -> None:
-    """Fit a model to tables of people, with their groups, ages, stride lengths and cadences."""
+    """Fit a model to tables of people, with their groups, ages, stride lengths and cadences.
+
+    A table has no rig, so --config and --set change nothing.
+    """
     from rigside.training.gait import fitting
 
     options.spare_other_files({"--out": (out, ".npz")})
