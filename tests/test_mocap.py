@@ -279,3 +279,13 @@ def test_a_setting_goes_to_the_tables_that_have_its_key_or_to_the_one_named():
     changed = with_keys(config, parse_settings(["id=3", "up=z", "runway.markers.left_hip=M1"]))
     assert changed.target[0].id == 3
     assert [(each.up, each.markers) for each in changed.mocap] == [("z", {"left_hip": "M1"}), ("z", {})]
+
+
+def test_a_configuration_with_one_of_two_recorded_servers_gets_only_that_one_s_frames(tmp_path):
+    tables = Mocap("a", f"{DEFAULT_NATNET}:1600", "gait"), Mocap("b", f"{DEFAULT_NATNET}:1700", "gait")
+    arrivals = (Arrival(tables[1].source, *each) for each in conversation(walking()))
+    header = Header("run", config=Config(target=(), mocap=tables))
+    write_recording(tmp_path / "two.mcap", header, with_ticks(arrivals))
+    for table in tables:
+        (tmp_path / "one.toml").write_text(f'[[mocap]]\nname = "lab"\nsource = "{table.source}"')
+        assert bool(strides(replayed("two.mcap", "--config", "one.toml"))) == (table.name == "b")

@@ -11,9 +11,10 @@ from rigside.config import DEFAULT_NATNET, Mocap
 from rigside.files.takes import read_take
 from rigside.judges.mocap.judge import Post
 from rigside.judges.mocap.motion import Motion
+from rigside.judges.vault import takeoff
 from rigside.judges.vault.judge import VaultJudge
 from rigside.judges.vault.model import VaultModel
-from rigside.judges.vault.tracks import NEEDED
+from rigside.judges.vault.tracks import NEEDED, Tracks
 from rigside.roles import Role
 from rigside.training.judged import of_scene
 from rigside.training.vault.shipped import in_any_lab
@@ -304,3 +305,11 @@ def test_a_level_leg_at_the_box_is_not_taken_for_upright(up):
     scene = Scene(ONE.rate_hz, ONE.scene().names[:4], positions, up)
     (vault,) = of_scene(scene, "vault")
     assert vault.peak_height_m == pytest.approx(TRUTH.peak_height_m, abs=0.02)
+
+
+def test_a_take_off_in_the_last_frames_is_rough():
+    times_s = np.arange(100) / 100
+    points = np.full((100, len(Role), 3), np.nan)
+    points[:, :2] = np.outer(300 * (times_s - 0.95).clip(0) ** 2, [0, 0, 1])[:, None]
+    tracks = Tracks.of(Motion(times_s, points, np.zeros(100, bool)))
+    assert takeoff.find(tracks, len(tracks.times_s) - 1) == (pytest.approx(0.95, abs=0.03), None)

@@ -182,11 +182,17 @@ def _intake_for(core: Core, header: Header, recorded: str) -> Intake | NatNetInt
 
 def _server_for(core: Core, header: Header, recorded: str) -> NatNetIntake | None:
     """The same server or, if there is just one in the file and one in the configuration, that."""
-    sources, host = list(core.studios), natnet_server(recorded).host
+    sources, server = list(core.studios), natnet_server(recorded)
     in_file = {table.source for table in (header.config or header.assumed).mocap}
-    matches = (
-        [recorded] if recorded in sources else [each for each in sources if natnet_server(each).host == host]
-    )
+    # A capture does not show the command port.
+    matches = [
+        source
+        for source in sources
+        if natnet_server(source).host == server.host
+        and (natnet_server(source).port == server.port or not header.config)
+    ]
+    if recorded in sources:
+        return core.studios[recorded].intake
     if len(matches or sources) == 1 and (matches or in_file == {recorded}):
         return core.studios[(matches or sources)[0]].intake
     log.warning("passing over the frames from %s, which is no [[mocap]] table's `source`", recorded)

@@ -17,6 +17,7 @@ from rigside.wire.natnet.session import SILENCE_S
 from rigside.wire.natnet.silence import why_no_frames, why_no_names
 from rigside.wire.sequence import LinkCounts
 
+_SHORTEST_STEP_S = 1 / 2500  # bounds what the judges keep
 _FRAMES_OF_A_LEAP = 5
 _LONGEST_OUTAGE_S, _MOST_MISSED = 60, 100_000
 _HEAVY_LOSS = 0.25
@@ -106,9 +107,9 @@ class Studio:
         if self.tap:
             self.tap(frame)
         step_s = frame.time_s - self._time_s
-        if 0 < step_s <= SILENCE_S or not self.frames:
+        if _SHORTEST_STEP_S < step_s <= SILENCE_S or not self.frames:
             self._advance(frame, number, arrival_s)
-        elif -LATE_S <= step_s <= 0:
+        elif -LATE_S <= step_s <= _SHORTEST_STEP_S:
             self.counts.late += 1
         else:
             self._leap_to(frame, number, arrival_s)

@@ -14,6 +14,7 @@ _RUNNING_M, _RUNNING_RISE_M_S = 0.3, 0.4
 _GROUNDED_M, _LIFTED_M = 0.015, 0.08
 _UNSEEN_FOOT_S = 0.035
 _WORTH_A_TERM_M = 0.003
+_FEWEST_STEPS = 40
 # The hips climb at least this far so soon after a take-off, but not after the step before it.
 _CLIMB_M, _CLIMB_S = 0.09, 0.15
 _TOE_PUSH_S, _GAINED_M_S = (0.03, 0.09), 0.5
@@ -35,18 +36,14 @@ def find(tracks: Tracks, top: int) -> TakeOff:
         lift, later = tracks.step(lift_s), tracks.step(lift_s + _CLIMB_S)
         if tracks.hips[later, 2] - tracks.hips[lift, 2] > _CLIMB_M:
             return TakeOff(lift_s + _push_s(tracks, lift_s), "ankle")
-    push = slice(tracks.step(dip_s - 0.03), tracks.step(dip_s + 0.3))
-    if dip == 0 or not is_seen(tracks.hips[push]).all() or not is_seen(tracks.hips[push][1:]).any():
-        return TakeOff(dip_s, None)
-    return TakeOff(_end_of_push_s(tracks.times_s[push], tracks.hips[push, 2]), "hips")
+    end_s = _end_of_push_s(tracks, dip_s - 0.03, dip_s + 0.3) if dip else None
+    return TakeOff(dip_s, None) if end_s is None else TakeOff(end_s, "hips")
 
 
 def _push_s(tracks: Tracks, lift_s: float) -> float:
     """The heel lifts the ankle before the toes leave, which shows if the hips go on gaining upward speed."""
-    steps = slice(tracks.step(lift_s - 0.04), tracks.step(lift_s + 0.25))
-    if not is_seen(tracks.hips[steps]).all() or steps.stop - steps.start < 40:
+    if (end_s := _end_of_push_s(tracks, lift_s - 0.04, lift_s + 0.25)) is None:
         return 0.0
-    end_s = _end_of_push_s(tracks.times_s[steps], tracks.hips[steps, 2])
     gained_m_s = tracks.velocity(end_s, 0, 0.1)[2] - tracks.velocity(lift_s, 0.02, 0.02)[2]
     is_pushed = _TOE_PUSH_S[0] < end_s - lift_s < _TOE_PUSH_S[1] and gained_m_s > _GAINED_M_S
     return end_s - lift_s if is_pushed else 0.0
@@ -99,8 +96,12 @@ def _corner_s(times_s: Times, heights: Points, latest_s: float) -> float:
     return float(corners_s[np.min(misfits, axis=0).argmin()])
 
 
-def _end_of_push_s(times_s: Times, heights: Points) -> float:
-    """Where the hips pass from the leg's curve to the pole's."""
+def _end_of_push_s(tracks: Tracks, from_s: float, until_s: float) -> float | None:
+    """Where the hips pass from the leg's curve to the pole's. None unless they were seen all that while."""
+    steps = slice(tracks.step(from_s), tracks.step(until_s))
+    times_s, heights = tracks.times_s[steps], tracks.hips[steps, 2]
+    if len(times_s) < _FEWEST_STEPS or np.isnan(heights).any():
+        return None
     corners_s = times_s[4:-16]
     since_s = (times_s - corners_s[:, None]) * 10
     after = np.maximum(since_s, 0)

@@ -23,7 +23,7 @@ UNTRACKED, TRACKED, UNTOLD = range(3)
 ID, FLAGS = 3, 4
 """The columns of a labelled marker after x, y and z."""
 
-_LAYOUTS = 401, 300, 405, 209, 207, 206, 205
+_LAYOUTS = 401, 300, 405, 209, 211, 207, 206, 205
 _LONGEST = 2**16 + HEADER_BYTES
 _BEYOND = 2**40
 _POINT, _POSE = 12, 28

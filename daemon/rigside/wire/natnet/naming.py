@@ -26,6 +26,7 @@ from rigside.wire.natnet.frames import (
 )
 
 _NEAR_M = 0.01  # less than a marker's width
+_FARTHEST_M = 1e6
 _NONE = -1
 _STOP, _FIRST_POINT, _MODEL, _IS_BODY, _HAS_MOVED = range(5)
 
@@ -119,7 +120,7 @@ def _is_measured(flags: int) -> bool:
 
 @njit(cache=True)
 def _is_somewhere(x: float, y: float, z: float) -> bool:
-    return 0 < abs(x) + abs(y) + abs(z) < np.inf
+    return 0 < abs(x) + abs(y) + abs(z) < _FARTHEST_M
 
 
 @njit(cache=True)
