@@ -10,11 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from rigside.config import DEFAULT_SOURCE, Config, with_keys
+from rigside.config import DEFAULT_SOURCE, Config
 from rigside.core import Core
 from rigside.loadout import Loadout
 from rigside.overrides import Overrides
 from rigside.replay import Replay
+from rigside.settings import with_keys
 from rigside_sim.target.dialects import BANNER
 from rigside_sim.target.firmware import Target
 

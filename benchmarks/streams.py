@@ -23,8 +23,9 @@ from natnetsdk.NatNetClient import NatNetClient
 from new_natnet_client.Unpackers import DataUnpackerV3_0, DataUnpackerV4_1
 
 from harness import running
+from rigside.addresses import natnet_server
 from rigside.cli.staging import record
-from rigside.config import DEFAULT_NATNET, Config, Mocap, natnet_server
+from rigside.config import DEFAULT_NATNET, Config, Mocap
 from rigside.events import Judgment, decode
 from rigside.overrides import Overrides
 from rigside.replay import Replay

@@ -11,10 +11,11 @@ from click.testing import CliRunner
 
 from rigside import events
 from rigside.cli import main
-from rigside.config import Config, with_keys
+from rigside.config import Config
 from rigside.core import Core
 from rigside.files.batch import Arrival, with_ticks
 from rigside.loadout import Loadout
+from rigside.settings import with_keys
 from rigside_sim.target.firmware import encode_packet
 
 REAL = Path(__file__).parents[2] / "shared" / "real"

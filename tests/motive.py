@@ -8,7 +8,8 @@ from contextlib import asynccontextmanager, contextmanager
 import numpy as np
 
 from helpers import PATIENCE_S
-from rigside.config import DEFAULT_NATNET, natnet_server
+from rigside.addresses import natnet_server
+from rigside.config import DEFAULT_NATNET
 from rigside.sources.listening import listen
 from rigside.wire.natnet.intake import NatNetIntake
 from rigside_sim.mocap import natnet

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rigside.config import Config, load, parse_settings, with_keys
+from rigside.config import Config, load
 from rigside.errors import InputError
+from rigside.settings import parse_settings, with_keys
 
 TARGET = '[[target]]\nname = "bob"\nsource = "udp://127.0.0.1:6000"\n'
 

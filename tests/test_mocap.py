@@ -12,7 +12,7 @@ import pytest
 from daemons import running
 from helpers import health, judge, of_kind, real, replayed, rigside, verdicts
 from motive import serving
-from rigside.config import DEFAULT_NATNET, Config, Mocap, load, parse_settings, with_keys
+from rigside.config import DEFAULT_NATNET, Config, Mocap, load
 from rigside.errors import InputError
 from rigside.events import Judgment
 from rigside.files.batch import Arrival, Header, with_ticks
@@ -21,6 +21,7 @@ from rigside.files.recording import write_recording
 from rigside.judges.mocap.upright import turning_up
 from rigside.loadout import Loadout
 from rigside.overrides import Overrides
+from rigside.settings import parse_settings, with_keys
 from rigside_sim.mocap import natnet
 from rigside_sim.mocap.cameras import Cameras
 from rigside_sim.mocap.server import Server

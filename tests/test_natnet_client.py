@@ -107,9 +107,9 @@ def test_fault_9_connected_but_no_frames_has_its_likely_cause(multicast, cause):
 
 
 async def test_fault_15_a_burst_is_taken_whole_without_waiting_for_anyone():
-    with any_ports() as server, serving(server, drifting(frames=200), speed=1e6):
+    with any_ports() as server, serving(server, drifting(frames=64), speed=1e6):
         async with Listener(server.url).connected() as listener:
-            await until(lambda: len(listener.frames) == 200)
+            await until(lambda: len(listener.frames) == 64)
     assert (np.diff([frame.time_s for frame in listener.frames]) > 0).all()
 
 

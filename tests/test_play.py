@@ -15,8 +15,9 @@ import pytest
 
 from helpers import packets, pulses, real, rigside
 from namespaces import in_namespace
+from rigside.addresses import natnet_server
 from rigside.cli import sim, staging
-from rigside.config import DEFAULT_SOURCE, natnet_server
+from rigside.config import DEFAULT_SOURCE
 from rigside.errors import InputError
 from rigside.files.batch import Arrival, Header, with_ticks
 from rigside.files.inputs import open_input

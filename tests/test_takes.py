@@ -374,3 +374,8 @@ def test_real_walks_read_as_expected_and_agree_with_the_labs_own_c3d():
             assert original.times_s == pytest.approx(take.times_s)
             originals += 1
     assert originals
+
+
+def test_raw_counts_printed_as_floats_are_no_headless_export(tmp_path):
+    rows = (f"{frame},{frame / 400:.6f}" + ",12.000000,-40.000000,2048.000000" * 9 for frame in range(30))
+    assert not is_take(tmp_path / "log.csv", "\n".join(rows).encode())

@@ -12,11 +12,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from helpers import of_kind, replayed, rigside
-from rigside.config import Config, parse_settings, with_keys
+from rigside.config import Config
 from rigside.files.inputs import open_input
 from rigside.files.recording import write_recording
 from rigside.judges.strike.model import DUMMY_ZONES, ZoneModel
 from rigside.loadout import Loadout, read_model
+from rigside.settings import parse_settings, with_keys
 from rigside.training import shipped
 
 

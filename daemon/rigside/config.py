@@ -6,19 +6,19 @@ import re
 import struct
 import tomllib
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from ipaddress import IPv4Address, ip_address
+from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Any, Literal
-from urllib.parse import parse_qsl, unquote, urlsplit
+from typing import Annotated, Literal
 
 import msgspec
 import platformdirs
 from msgspec import Meta, field
 
-from rigside.errors import InputError
+from rigside.addresses import host_and_port, is_serial, natnet_server, serial_port
+from rigside.errors import InputError, plainly
 from rigside.roles import Role
 
 DEFAULT_SOURCE = "udp://127.0.0.1:5555"
@@ -29,38 +29,11 @@ MOST_SENSORS = 32
 LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 10, 8000
 _LARGEST_FILE = 1_000_000
 _LONGEST_STRUCT = 1024
-_NATNET_PORT = 1510
 _SHORTEST_BAR_M, _LONGEST_BAR_M = 0.3, 20
 
 Column = str | Annotated[int, Meta(ge=1)]
 """A column's name, or its place from 1."""
 TimeUnit = Literal["s", "ms", "us", "ns", "frames"]
-
-
-def host_and_port(address: str, scheme: str = "") -> tuple[str, int]:
-    """Split `scheme://host:port`, or `host:port` where no scheme is asked for."""
-    try:
-        url = urlsplit(address if scheme else f"//{address}")
-        if url.scheme == scheme and url.hostname and url.port is not None and not url.path.strip("/"):
-            return url.hostname.encode("idna").decode(), url.port
-    except ValueError:
-        pass
-    raise InputError(f"{address!r} is not of the form {scheme and scheme + '://'}HOST:PORT")
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-def is_serial(source: str) -> bool:
-    return source.startswith("serial:")
-
-
-def is_natnet(source: str) -> bool:
-    return source.startswith("natnet:")
 
 
 def _check_name(name: str) -> None:
@@ -80,53 +53,6 @@ def _check(key: str, parse: Callable[[str], object], address: str) -> None:
 
 class Table(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     pass
-
-
-class SerialPort(Table, frozen=True):
-    device: str
-    baud: Annotated[int, Meta(ge=50, le=50_000_000)] = 115_200
-    dtr: bool = True
-    rts: bool = True
-    start: Annotated[str, Meta(max_length=256)] = ""
-    """Each character is one byte."""
-
-
-def serial_port(url: str) -> SerialPort:
-    device, _, query = url.removeprefix("serial://").partition("?")
-    if not device.startswith("/") or "\0" in unquote(device):
-        raise InputError(f"{url!r} is not of the form serial:///dev/ttyACM0?baud=115200")
-    options = dict(parse_qsl(query.replace("+", "%2B"), keep_blank_values=True, encoding="latin-1"))
-    try:
-        return msgspec.convert(options | {"device": unquote(device)}, SerialPort, strict=False)
-    except msgspec.ValidationError as error:
-        raise InputError(f"{url}: {_plainly(error)}") from None
-
-
-class NatNetServer(Table, frozen=True):
-    host: str
-    port: int
-    """For commands."""
-    # These two are used only if the server does not state its own.
-    data_port: Annotated[int, Meta(ge=0, le=65535)] = 1511
-    group: str = "239.255.42.99"
-
-    def __post_init__(self) -> None:
-        if not IPv4Address(self.group).is_multicast:
-            raise ValueError(f"`group`: {self.group} is not a multicast address")
-
-
-def natnet_server(url: str) -> NatNetServer:
-    address, _, query = url.partition("?")
-    has_port = re.search(r":\d+/?$", address)
-    try:
-        host, port = host_and_port(address if has_port else f"{address.rstrip('/')}:{_NATNET_PORT}", "natnet")
-    except InputError:
-        raise InputError(f"{url!r} is not of the form natnet://HOST or natnet://HOST:COMMAND_PORT") from None
-    try:
-        options = dict(parse_qsl(query, keep_blank_values=True))
-        return msgspec.convert(options | {"host": host, "port": port}, NatNetServer, strict=False)
-    except msgspec.ValidationError as error:
-        raise InputError(f"{url}: {_plainly(error)}") from None
 
 
 def _check_motive(url: str) -> None:
@@ -288,7 +214,7 @@ def load(path: Path | None) -> Config:
     except UnicodeDecodeError:
         raise InputError(f"{path}: TOML must be saved as UTF-8") from None
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
-        raise InputError(f"{path}: {_plainly(error)}") from None
+        raise InputError(f"{path}: {plainly(error)}") from None
 
     def anchored(name: str) -> str:
         return str(path.absolute().parent / os.path.expanduser(name))  # noqa: PTH111 - Path raises on an unknown user
@@ -304,47 +230,3 @@ def load(path: Path | None) -> Config:
     )
     mocaps = tuple(replace(table, model=table.model and anchored(table.model)) for table in config.mocap)
     return replace(config, data_dir=anchored(config.data_dir), target=targets, mocap=mocaps)
-
-
-def with_keys(config: Config, changes: dict[str, Any], only: str | None = None) -> Config:
-    """Change each key in every rig's table that has it, or with `only`, in those of that kind.
-
-    A key may follow a rig's name, as in `runway.up`, and `markers.left_hip` changes one marker.
-    """
-    keys = msgspec.to_builtins(config)
-    chosen = [
-        (table, written)
-        for kind in ([only] if only else ["target", "mocap"])
-        for table, written in zip(getattr(config, kind), keys[kind], strict=True)
-    ]
-    for dotted, value in changes.items():
-        named = [each for each in chosen if dotted.startswith(f"{each[0].name}.")]
-        key = dotted.removeprefix(f"{named[0][0].name}.") if named else dotted
-        field, _, part = key.partition(".") if key.startswith("markers.") else (key, "", "")
-        having = [each for each in named or chosen if field in each[0].__struct_fields__]
-        for _, written in having or named or chosen:
-            written[field] = written.get(field, {}) | {part: value} if part else value
-    try:
-        return msgspec.convert(keys, Config)
-    except (msgspec.ValidationError, TypeError) as error:
-        raise InputError(f"--set: {_plainly(error)}") from None
-
-
-def parse_settings(settings: Iterable[str]) -> dict[str, Any]:
-    """Each is KEY=VALUE."""
-    return dict(map(_setting, settings))
-
-
-def _setting(text: str) -> tuple[str, Any]:
-    key, equals, value = (part.strip() for part in text.partition("="))
-    if not equals:
-        raise InputError(f"--set {text}: expected KEY=VALUE")
-    try:
-        return key, tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
-        return key, value
-
-
-def _plainly(error: Exception) -> str:
-    message = str(error).replace("Object contains unknown field", "unknown key").replace("`$.", "`")
-    return message.replace("Object missing required field", "missing key")

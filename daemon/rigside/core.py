@@ -9,7 +9,8 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import NamedTuple
 
-from rigside.config import Target, is_natnet, is_serial
+from rigside.addresses import is_natnet, is_serial
+from rigside.config import Target
 from rigside.errors import BadPacket
 from rigside.events import Event, Heartbeat
 from rigside.judges.strike.rig import Seen, TargetRig

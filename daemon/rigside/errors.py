@@ -23,3 +23,9 @@ class NeedsConsent(InputError):
 
 class BadPacket(Exception):
     """A datagram to count and drop. The message is one of a few fixed reasons."""
+
+
+def plainly(error: Exception) -> str:
+    """What msgspec says of a table, in the words of one who writes it."""
+    message = str(error).replace("Object contains unknown field", "unknown key").replace("`$.", "`")
+    return message.replace("Object missing required field", "missing key")

@@ -13,7 +13,8 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from rigside.config import Config, Mocap, Target, is_natnet, natnet_server
+from rigside.addresses import is_natnet, natnet_server
+from rigside.config import Config, Mocap, Target
 from rigside.errors import InputError, Unjudged, Unsettled
 from rigside.events import Event, Health, MarkerJudgment, Strike
 from rigside.files.batch import Arrival, header_for, with_ticks

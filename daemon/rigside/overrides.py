@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from rigside.config import Config, Mocap, Target, parse_settings, with_keys
+from rigside.config import Config, Mocap, Target
 from rigside.errors import InputError
 from rigside.files.batch import Header
 from rigside.judges.mocap.judge import MarkerModel
@@ -25,6 +25,7 @@ from rigside.loadout import (
     shipped_key,
     shipped_marker_models,
 )
+from rigside.settings import parse_settings, with_keys
 
 # A rig keeps the very same model while another's changes, as it did live.
 _recorded_model = lru_cache(16)(parse_model)

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable
 from functools import cache, partial
 from pathlib import Path
 
+from rigside.addresses import host_and_port, is_natnet, is_serial, natnet_server
 from rigside.changes import NewCalibration, NewModel, SourceTrouble
-from rigside.config import DEFAULT_NATNET, host_and_port, is_natnet, is_serial, natnet_server
+from rigside.config import DEFAULT_NATNET
 from rigside.core import Admitted, Core
 from rigside.errors import InputError, Unjudged
 from rigside.events import Event

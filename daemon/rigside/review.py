@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping
 
-from rigside.config import Config, Target, host_and_port, is_loopback, is_serial
+from rigside.addresses import host_and_port, is_loopback, is_serial
+from rigside.config import Config, Target
 from rigside.events import Event, Health, RigState
 from rigside.judges.report import Report
 from rigside.judges.strike.rig import TargetRig

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from math import inf
 
-from rigside.config import natnet_server
+from rigside.addresses import natnet_server
 from rigside.events import Event
 from rigside.judges.mocap.rig import MocapRig
 from rigside.judges.report import SILENT_AFTER_S, Report

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from rigside import events
-from rigside.config import DEFAULT_NATNET, natnet_server
+from rigside.addresses import natnet_server
+from rigside.config import DEFAULT_NATNET
 from rigside.judges.mocap.judge import MarkerJudge, Post
 from rigside.judges.mocap.kinds import JUDGES
 from rigside.judges.mocap.motion import Motion

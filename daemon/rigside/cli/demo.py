@@ -15,9 +15,10 @@ import click
 import msgspec
 import numpy as np
 
+from rigside.addresses import host_and_port
 from rigside.cli.printing import line
 from rigside.client import AsyncSubscriber, Event, Heartbeat, Missed, Strike
-from rigside.config import Config, Mocap, Publish, Target, Web, host_and_port
+from rigside.config import Config, Mocap, Publish, Target, Web
 from rigside.service import serve, until_signalled
 from rigside_sim import sender
 from rigside_sim.mocap.scene import Scene

@@ -7,7 +7,8 @@ from urllib.parse import quote
 
 import msgspec
 
-from rigside.config import DEFAULT_WEB, host_and_port, load
+from rigside.addresses import host_and_port
+from rigside.config import DEFAULT_WEB, load
 from rigside.errors import InputError, NeedsConsent
 
 _PATIENCE_S = 120

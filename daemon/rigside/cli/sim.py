@@ -86,7 +86,8 @@ def target(
     to: str | None, out: Path | None, labels: Path | None, speed: float, rigs: int, **how: Any
 ) -> None:
     """A nine-sensor punch dummy being hit."""
-    from rigside.config import DEFAULT_SOURCE, is_serial
+    from rigside.addresses import is_serial
+    from rigside.config import DEFAULT_SOURCE
     from rigside_sim.sender import together
 
     staging.live_or_written(to, out)
@@ -119,7 +120,7 @@ def target(
 @staging.natnet_options
 def play(path: Path, up: str | None, **how: Any) -> None:
     """Send a recording or capture again, or stream a marker file."""
-    from rigside.config import is_natnet
+    from rigside.addresses import is_natnet
     from rigside.files.inputs import holds_markers
     from rigside.files.resending import recorded, served
     from rigside.files.takes import read_take
@@ -207,7 +208,7 @@ def _framed(datagrams: "Iterable[Datagram]") -> "Iterator[Datagram]":
 
 
 def _send(datagrams: "Iterable[Datagram]", url: str, speed: float) -> None:
-    from rigside.config import host_and_port, is_serial, serial_port
+    from rigside.addresses import host_and_port, is_serial, serial_port
     from rigside_sim import sender
 
     try:

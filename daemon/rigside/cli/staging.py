@@ -91,7 +91,7 @@ def perform(
 
 @contextmanager
 def serving(how: dict[str, Any]) -> Iterator["Server"]:
-    from rigside.config import natnet_server
+    from rigside.addresses import natnet_server
     from rigside_sim.mocap.natnet import TooLarge
     from rigside_sim.mocap.server import Server
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import msgspec
 
+from rigside.addresses import is_natnet
 from rigside.changes import Change, Greeting, NewCalibration, NewModel
-from rigside.config import Config, Mocap, is_natnet
+from rigside.config import Config, Mocap
 from rigside.judges.strike.calibration import Calibration
 from rigside.loadout import Loadout
 from rigside.wire.target import Packet

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 import dpkt
 
-from rigside.config import is_natnet
+from rigside.addresses import is_natnet
 from rigside.errors import InputError
 from rigside.files.batch import Arrival
 from rigside.wire.lines import parse

@@ -25,14 +25,15 @@ def is_motive_csv(start: str) -> bool:
 
 
 def _is_bare_export(lines: list[str]) -> bool:
-    """Without its header only the style of the numbers tells, and that they do not hold gravity."""
+    """Without its header only the style of the numbers tells, and that they are no counts or gravity."""
     rows = [_BARE_ROW.fullmatch(line) for line in lines[:-1]]
     if not rows or not all(rows) or not rows[0]:
         return False
     values = [float(cell or 0) for cell in rows[0][2].split(",")[1:]]
     lengths = np.linalg.norm(np.reshape(values[: len(values) // 3 * 3], (-1, 3)), axis=1)
     like_gravity = np.count_nonzero(abs(lengths[:, None] / _GRAVITY - 1) < 0.2)
-    return len(lengths) >= 3 and 4 * int(like_gravity) < len(lengths)
+    are_counts = all(value.is_integer() for value in values)
+    return not are_counts and len(lengths) >= 3 and 4 * int(like_gravity) < len(lengths)
 
 
 def read_motive_csv(sheet: Sheet) -> Take:

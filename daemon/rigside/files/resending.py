@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rigside.config import is_natnet, is_serial
+from rigside.addresses import is_natnet, is_serial
 from rigside.errors import InputError
 from rigside.files.batch import Arrival
 from rigside.files.inputs import find_files, holds_markers, open_input

@@ -9,7 +9,8 @@ import zmq
 import zmq.backend
 
 from rigside import events
-from rigside.config import Publish, host_and_port
+from rigside.addresses import host_and_port
+from rigside.config import Publish
 from rigside.errors import InputError
 from rigside.net import udp_socket
 

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing
 from functools import partial
 
-from rigside.config import is_serial
+from rigside.addresses import is_serial
 from rigside.sources import Receive, natnet, serial, udp
 from rigside.wire.natnet.session import Session
 

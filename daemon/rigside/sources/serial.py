@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import serial
 
-from rigside.config import SerialPort, serial_port
+from rigside.addresses import SerialPort, serial_port
 from rigside.sources import Inlet, Receive
 
 _RETRY_S = 0.25

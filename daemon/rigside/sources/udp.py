@@ -4,7 +4,7 @@ import asyncio
 import errno
 import socket
 
-from rigside.config import host_and_port
+from rigside.addresses import host_and_port
 from rigside.errors import InputError
 from rigside.net import udp_socket
 from rigside.sources import Inlet, Receive

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rigside.config import DEFAULT_NATNET, Config, Mocap, with_keys
+from rigside.config import DEFAULT_NATNET, Config, Mocap
 from rigside.events import Event, MarkerJudgment
 from rigside.files.take import Take
 from rigside.judges.mocap.judge import MarkerModel
 from rigside.overrides import Overrides
 from rigside.replay import Replay
+from rigside.settings import with_keys
 from rigside_sim.mocap.scene import Scene
 
 

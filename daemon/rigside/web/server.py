@@ -11,7 +11,8 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from rigside.config import DEFAULT_WEB, host_and_port, is_loopback
+from rigside.addresses import host_and_port, is_loopback
+from rigside.config import DEFAULT_WEB
 from rigside.driver import Driver
 from rigside.errors import InputError, NeedsConsent
 from rigside.web.api import Api, reply

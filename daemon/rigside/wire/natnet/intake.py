@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from math import dist, inf
 
-from rigside.config import NatNetServer
+from rigside.addresses import NatNetServer
 from rigside.errors import BadPacket
 from rigside.wire.markers import MarkerFrame, Points
 from rigside.wire.natnet import messages

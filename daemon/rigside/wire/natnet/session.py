@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator
 from math import inf
 
-from rigside.config import NatNetServer
+from rigside.addresses import NatNetServer
 from rigside.wire.natnet import messages
 from rigside.wire.natnet.definitions import Definitions, parse_definitions
 from rigside.wire.natnet.messages import HEADER_BYTES, ServerInfo, message
