@@ -1,5 +1,6 @@
 """A model of vaults: its classifier, and the cleared attempts of the athletes it was trained on."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,10 +36,11 @@ class Classifier:
     def chance(self, measures: Measures) -> float:
         """That it was cleared, given that the hips' way past the bar is known."""
         chance = float(self.predictor.probabilities(self.sample(measures))[1])
-        # Geometry outranks whatever the default has learnt. The paper's methods are left as they are.
-        if isinstance(self.predictor, Gates) and measures["hips_over_bar_m"] >= SURE_M:
+        # Geometry outranks whatever the default has learnt, and the paper's methods if they lack the apex.
+        is_ruled = isinstance(self.predictor, Gates) or math.isnan(measures["apex_over_bar_m"])
+        if is_ruled and measures["hips_over_bar_m"] >= SURE_M:
             return max(chance, _LEAST_IF_HIGH)
-        if isinstance(self.predictor, Gates) and measures["hips_over_bar_m"] <= 0:
+        if is_ruled and measures["hips_over_bar_m"] <= 0:
             return min(chance, _MOST_IF_UNDER)
         return chance
 
