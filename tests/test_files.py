@@ -3,6 +3,7 @@
 import json
 import os
 import socket
+import struct
 from contextlib import suppress
 from pathlib import Path
 
@@ -175,3 +176,13 @@ def test_pruning_takes_the_oldest_and_spares_what_is_labelled_or_foreign(tmp_pat
     keep(tmp_path / f"{raw[2]}.mcap", Path("elsewhere.csv"))
     prune(tmp_path, keep_bytes=250)
     assert {path.stem for path in tmp_path.glob("*.mcap")} == {"mine", *raw[:3], *raw[5:]}
+
+
+def test_what_precedes_the_damage_in_a_capture_is_judged(tmp_path):
+    path = write_capture(tmp_path / "a.pcapng")
+    sound = replayed(path)
+    packet_with_no_such_time = struct.pack("<8I", 6, 32, 0, 2**32 - 1, 0, 0, 0, 32)
+    path.write_bytes(path.read_bytes() + packet_with_no_such_time)
+    result = rigside("replay", path, "--json", fails=True)
+    assert "is damaged near byte" in result.stderr
+    assert json.loads(result.stdout.splitlines()[0])["time_s"] == sound[0].time_s

@@ -17,6 +17,7 @@ from rigside.files.batch import Batch, Header, header_for
 from rigside.files.inputs import find_files, holds_markers, new_run_id, open_input
 from rigside.files.log import Log
 from rigside.files.take import Take
+from rigside.files.takes import read_take
 from rigside.judges.strike.rig import Seen
 from rigside.overrides import Overrides
 from rigside.studio import Studio
@@ -56,8 +57,6 @@ class Replay:
         for path in find_files(paths):
             try:
                 if holds_markers(path):
-                    from rigside.files.takes import read_take
-
                     self.play_take(path, read_take(path))
                     if progress:
                         progress(path.stat().st_size)
@@ -183,6 +182,8 @@ def _intake_for(core: Core, header: Header, recorded: str) -> Intake | NatNetInt
 
 def _server_for(core: Core, header: Header, recorded: str) -> NatNetIntake | None:
     """The same server or, if there is just one in the file and one in the configuration, that."""
+    if recorded in core.studios:
+        return core.studios[recorded].intake
     sources, server = list(core.studios), natnet_server(recorded)
     in_file = {table.source for table in (header.config or header.assumed).mocap}
     # A capture does not show the command port.
@@ -192,8 +193,6 @@ def _server_for(core: Core, header: Header, recorded: str) -> NatNetIntake | Non
         if natnet_server(source).host == server.host
         and (natnet_server(source).port == server.port or not header.config)
     ]
-    if recorded in sources:
-        return core.studios[recorded].intake
     if len(matches or sources) == 1 and (matches or in_file == {recorded}):
         return core.studios[(matches or sources)[0]].intake
     log.warning("passing over the frames from %s, which is no [[mocap]] table's `source`", recorded)

@@ -12,13 +12,15 @@ from typing import Any
 
 from rigside.config import Target
 from rigside.errors import InputError
-from rigside.files.batch import Batch, Header, header_for, with_ticks
+from rigside.files.batch import Arrival, Batch, Header, header_for, with_ticks
 from rigside.files.log import Log
 from rigside.files.recording import MAGIC, RecordingReader
+from rigside.files.take import TAKE_SUFFIXES
 from rigside.names import naturally
 
 _SUFFIXES = {".mcap", ".pcap", ".pcapng"}
 _LOG_SUFFIXES = {".txt", ".csv", ".tsv", ".log", ".jsonl", ".ndjson"}
+_KNOWN_SUFFIXES = _SUFFIXES | _LOG_SUFFIXES | TAKE_SUFFIXES
 _READ_BYTES = 65_536
 _TELLING_ARRIVALS = 10_000
 _NOTES = ".labels.csv", ".keep.txt"
@@ -35,10 +37,10 @@ def labels_beside(recording: Path) -> Path:
 
 
 def holds_markers(path: Path) -> bool:
-    from rigside.files.takes import is_take
-
-    if not path.is_file():  # a pipe can be read only once
+    if path.suffix.lower() in _SUFFIXES or not path.is_file():  # a pipe can be read only once
         return False
+    from rigside.files.takes import is_take  # the daemon has no need of the readers
+
     with path.open("rb") as file:
         return is_take(path, file.read(_READ_BYTES))
 
@@ -58,7 +60,13 @@ def find_files(paths: Iterable[Path]) -> list[Path]:
 
 def _inputs_under(folder: Path) -> list[Path]:
     """Text beside recordings is labels or notes, unless it has labels of its own."""
-    files = [each for each in folder.rglob("*") if each.is_file() and not each.name.lower().endswith(_NOTES)]
+    files = [
+        each
+        for each in folder.rglob("*")
+        if each.suffix.lower() in _KNOWN_SUFFIXES
+        and each.is_file()
+        and not each.name.lower().endswith(_NOTES)
+    ]
     recordings = [each for each in files if each.suffix.lower() in _SUFFIXES or holds_markers(each)]
     stems = {each.with_suffix("") for each in recordings}
     logs = [
@@ -107,7 +115,22 @@ def open_input(
         else:
             from rigside.files.capture import read_capture  # dpkt is slow to import
 
-            arrivals = read_capture(path, file)
-            first = list(islice(arrivals, _TELLING_ARRIVALS))
-            sources = [arrival.source for arrival in first]
-            yield header_for(new_run_id(), sources), with_ticks(chain(first, arrivals))
+            sources, arrivals = _with_first_sources(read_capture(path, file))
+            yield header_for(new_run_id(), sources), with_ticks(arrivals)
+
+
+def _with_first_sources(arrivals: Iterator[Arrival]) -> tuple[list[str], Iterator[Arrival]]:
+    """Damage that is met in looking ahead waits its turn, so that what precedes it is still judged."""
+    first: list[Arrival] = []
+    try:
+        first.extend(islice(arrivals, _TELLING_ARRIVALS))
+    except InputError as damage:
+        if not first:
+            raise
+        arrivals = _failing(damage)
+    return [arrival.source for arrival in first], chain(first, arrivals)
+
+
+def _failing(error: InputError) -> Iterator[Arrival]:
+    yield from ()
+    raise error

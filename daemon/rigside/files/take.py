@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from rigside.wire.markers import MarkerFrame, Points, Times
 
+TAKE_SUFFIXES = {".c3d", ".trc"}
+
 
 @dataclass(frozen=True)
 class Take:

@@ -7,7 +7,7 @@ from rigside.errors import InputError
 from rigside.files.c3d import read_c3d
 from rigside.files.motive_csv import is_motive_csv, read_motive_csv
 from rigside.files.sheet import START_BYTES, encoding_of_start, open_sheet
-from rigside.files.take import Take
+from rigside.files.take import TAKE_SUFFIXES, Take
 from rigside.files.trc import read_trc
 
 _LARGEST_BYTES = 10**9
@@ -16,7 +16,7 @@ _TRC = re.compile(r"^\W{0,99}(pathfiletype|datarate\W+camerarate)", re.IGNORECAS
 
 def is_take(path: Path, start: bytes) -> bool:
     """Whether a file that starts with these 64 KiB holds markers, rather than an accelerometer's log."""
-    if path.suffix.lower() in {".c3d", ".trc"}:
+    if path.suffix.lower() in TAKE_SUFFIXES:
         return True
     text = _text(start)
     return bool(_TRC.search(text)) or is_motive_csv(text)
