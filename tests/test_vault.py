@@ -86,7 +86,7 @@ def test_the_features_do_not_depend_on_the_lab():
         ONE, cameras=Cameras(0, 0, 0, heading_deg=130, origin=(9, -4, -2), up="y"), bar_markers=False
     )
     here, there = (
-        of_scene(each.scene(), "vault", **each.table())[0]
+        of_scene(each.scene(), "vault", **each.table)[0]
         for each in (replace(moved, cameras=Cameras(0, 0, 0)), moved)
     )
     assert there.features == pytest.approx(here.features, abs=0.002)

@@ -93,9 +93,9 @@ def inspect_file(path: Path, overrides: Overrides, printers: Printers = _SILENT)
 
 def inspect_stream(url: str, seconds: float, overrides: Overrides, printers: Printers) -> Inspection:
     config = overrides.config or Config()
-    tables = [table for table in config.tables if table.source == url] or [_table_for(url)]
-    kinds = {"target": (), "mocap": (), "mocap" if is_natnet(url) else "target": tuple(tables)}
-    overrides = replace(overrides, config=msgspec.structs.replace(config, **kinds))
+    tables = tuple(table for table in config.tables if table.source == url) or (_table_for(url),)
+    targets, mocaps = ((), tables) if is_natnet(url) else (tables, ())
+    overrides = replace(overrides, config=msgspec.structs.replace(config, target=targets, mocap=mocaps))
     header = header_for(new_run_id(), [url])
     overrides.configuration(header)  # a wrong setting should not wait for the listening
     arrivals = asyncio.run(_listen(url, seconds))

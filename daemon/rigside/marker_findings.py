@@ -11,7 +11,6 @@ import numpy as np
 
 from rigside.files.take import Take
 from rigside.judges.mocap.rig import MocapRig
-from rigside.roles import Role
 from rigside.studio import Studio
 from rigside.wire.markers import MarkerFrame
 from rigside.wire.natnet.messages import dotted
@@ -93,7 +92,7 @@ class Watch:
             messages=None if take else tally.messages,
             rejected=dict(tally.rejected),
             markers={name: round(seen / self._frames, 4) for name, seen in self._earlier_sightings.items()},
-            roles={lineup.names[index]: Role(role).name.lower() for index, role in roles.items()}
+            roles={lineup.names[index]: role.name.lower() for index, role in roles.items()}
             | {lineup.names[index]: "bar" for index in lineup.bar},
             judgments=dict(judgments),
             fault=rig.fault() if take else self.studio.fault_of(rig),

@@ -40,7 +40,7 @@ async def show(seconds: float) -> None:
     scene_s = max(seconds / times, _ATTEMPT_S)
     vaulting, walk = Vaulting(int(scene_s // _ATTEMPT_S), session=1, drills=0), Walk(scene_s)
     runway, walkway = _until_both_end(vaulting.scene(), walk.scene())
-    scenes = {"runway": (runway, vaulting.table()), "walkway": (walkway, walk.table)}
+    scenes = {"runway": (runway, vaulting.table), "walkway": (walkway, walk.table)}
     received: list[Event] = []
     with ExitStack() as stack:
         # Any free ports, so that it can run beside a real daemon.

@@ -45,15 +45,10 @@ _typical = click.option(
 @click.option("--up", type=click.Choice(["y", "z"]), default="y")
 def sim(**how: Any) -> None:
     """A person walking, seen by motion-capture cameras."""
-    from dataclasses import fields
-
     from rigside_sim.mocap.cameras import Cameras
     from rigside_sim.mocap.walk import Walk
 
-    def own(kind: Any) -> dict[str, Any]:
-        return {field.name: how[field.name] for field in fields(kind) if field.name in how}
-
-    walk = Walk(**own(Walk), cameras=Cameras(**own(Cameras)))
+    walk = staging.built(Walk, how, cameras=staging.built(Cameras, how))
     if walk.seconds > (most_s := _MOST_POSITIONS // (walk.rate_hz * (50 if walk.full_body else 12))):
         raise InputError(f"--seconds: {most_s:.0f} at most, at this rate and with these markers")
     staging.perform(walk.scene(), walk.table, walk.labels(), how)

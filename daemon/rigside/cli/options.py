@@ -1,7 +1,9 @@
 """Options that several commands share."""
 
 import math
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -69,6 +71,19 @@ def overrides(
         trusted = all(table.trust_pickle for table in chosen.configuration(Header("")).target)
         return replace(chosen, model=read_model(model, trusted))
     return replace(chosen, model=read_marker_model(model, kind)) if model else chosen
+
+
+@contextmanager
+def reading(
+    paths: Sequence[Path], labels: Path | None, what: str
+) -> Iterator[tuple[list[Path], Callable[[int], None]]]:
+    """The files that are to be labelled, and a progress bar's update, which takes bytes read."""
+    from rigside.training.matching import labelled_files
+
+    files = labelled_files(paths, labels)
+    size = sum(file.stat().st_size for file in files)
+    with click.progressbar(length=size, label=f"Finding {what}", file=sys.stderr) as progress:
+        yield files, progress.update
 
 
 def keep_model(out: Path, content: bytes) -> None:

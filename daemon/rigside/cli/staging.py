@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from rigside_sim.mocap.server import Server
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+Part = TypeVar("Part")
 _SOURCE = "natnet://127.0.0.1"
 _VERSIONS = {
     f"{major}.{minor}": (major, minor)
@@ -53,6 +54,11 @@ options = _together(
     speed,
     natnet_options,
 )
+
+
+def built(kind: type[Part], how: dict[str, Any], **more: Any) -> Part:
+    """A dataclass of the simulator, from the options that have the names of its fields."""
+    return kind(**{key: how[key] for key in how.keys() & vars(kind)["__dataclass_fields__"]}, **more)
 
 
 def perform(

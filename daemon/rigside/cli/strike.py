@@ -158,12 +158,9 @@ def features(
 
 def _examples(paths: tuple[Path, ...], labels: Path | None, overrides: "Overrides") -> "Examples":
     from rigside.training.examples import from_files
-    from rigside.training.matching import labelled_files
 
-    files = labelled_files(paths, labels)
-    size = sum(file.stat().st_size for file in files)
-    with click.progressbar(length=size, label="Finding strikes", file=sys.stderr) as progress:
-        return from_files(files, labels, overrides, progress.update)
+    with options.reading(paths, labels, "strikes") as (files, progress):
+        return from_files(files, labels, overrides, progress)
 
 
 def _compare_as_the_paper(examples: "Examples", as_json: bool) -> None:

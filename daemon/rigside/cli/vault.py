@@ -35,22 +35,21 @@ _labels = click.option(
 @click.option("--both-legs", is_flag=True, help="Mark the right knee and ankle too.")
 @click.option("--drills", type=options.Number(0, 1), default=0.25, help="Chance of one after each attempt.")
 @click.option("--rate", "rate_hz", type=options.Number(50, 500), default=240.0, help="In Hz.")
-@click.option("--noise", type=options.Number(0, 20), default=1.0, help="In mm.")
+@click.option("--noise", "noise_mm", type=options.Number(0, 20), default=1.0, help="In mm.")
 @click.option("--occlusion", type=options.Number(0, 0.5), default=0.01, help="Share of the time.")
-@click.option("--heading", type=options.Number(-360, 360), default=0.0, help="Of the runway, in degrees.")
+@click.option(
+    "--heading", "heading_deg", type=options.Number(-360, 360), default=0.0, help="Of the runway, in degrees."
+)
 @click.option("--up", type=click.Choice(["y", "z"]), default="y")
-def sim(noise: float, occlusion: float, heading: float, up: str, **how: Any) -> None:
+def sim(**how: Any) -> None:
     """A pole vaulter among motion-capture cameras."""
     from rigside_sim.mocap.cameras import Cameras
     from rigside_sim.mocap.vault import Vaulting
 
-    cameras = Cameras(noise, occlusion, heading_deg=heading, up=up)
-    vaulting = Vaulting(
-        cameras=cameras, **{key: how[key] for key in how.keys() & Vaulting.__dataclass_fields__}
-    )
-    if bar := vaulting.table().get("bar"):
+    vaulting = staging.built(Vaulting, how, cameras=staging.built(Cameras, how))
+    if bar := vaulting.table.get("bar"):
         click.echo(f"bar = {bar}", err=True)
-    staging.perform(vaulting.scene(), vaulting.table(), vaulting.labels(), how)
+    staging.perform(vaulting.scene(), vaulting.table, vaulting.labels(), how)
 
 
 @click.command("vault")
@@ -116,13 +115,10 @@ def evaluate(
 
 
 def _attempts(paths: tuple[Path, ...], labels: Path | None, overrides: "Overrides") -> "Attempts":
-    from rigside.training.matching import labelled_files
     from rigside.training.vault.attempts import Attempts
 
-    files = labelled_files(paths, labels)
-    size = sum(file.stat().st_size for file in files)
-    with click.progressbar(length=size, label="Finding attempts", file=sys.stderr) as progress:
-        return Attempts.from_files(files, labels, overrides, progress.update)
+    with options.reading(paths, labels, "attempts") as (files, progress):
+        return Attempts.from_files(files, labels, overrides, progress)
 
 
 def _matching(attempts: "Attempts") -> str:

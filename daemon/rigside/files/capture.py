@@ -1,6 +1,7 @@
 """Target packets and NatNet out of pcap and pcapng captures."""
 
 import logging
+import math
 import struct
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ from typing import Any, BinaryIO, NamedTuple
 import dpkt
 
 from rigside.addresses import is_natnet
-from rigside.errors import InputError
+from rigside.errors import BadPacket, InputError
 from rigside.files.batch import Arrival
 from rigside.wire.lines import parse
 from rigside.wire.natnet import messages
@@ -66,34 +67,46 @@ def read_capture(path: Path, file: BinaryIO) -> Iterator[Arrival]:
 
 
 def _arrivals(path: Path, file: BinaryIO, ports: set[int], traffic: Counter[int]) -> Iterator[Arrival]:
-    latest_s, servers, streaming = 0.0, set[_Address](), set[_Address]()
-    for time_s, sender, receiver, data in _datagrams(path, file):
-        port = receiver[1]
+    latest_s, servers = 0.0, _NatNetServers(path)
+    for datagram in _datagrams(path, file):
+        time_s, _, (_, port), data = datagram
         if data.startswith(MAGIC):
             ports.add(port)
-        if port in ports:
-            source = f"udp://0.0.0.0:{port}"
-        elif sender in servers or (len(sender[0]) == 4 and _is_from_natnet_server(data)):
-            if data[:2] == _NATNET_FRAME and sender not in streaming:
-                if any(host == sender[0] for host, _ in streaming):
-                    log.warning("%s: one host streams from two ports; if at once, filter one out", path)
-                streaming.add(sender)
-            servers.add(sender)
-            source = f"natnet://{IPv4Address(sender[0]) if any(sender[0]) else '127.0.0.1'}"
-        elif receiver in servers and data[:2] == _NATNET_REQUEST:
-            source = f"natnet://{IPv4Address(receiver[0])}"
+        if source := f"udp://0.0.0.0:{port}" if port in ports else servers.source_of(datagram):
+            latest_s = max(latest_s, time_s)
+            yield Arrival(source, latest_s, data)
         else:
             traffic[port] += not ports and data.isascii() and parse(data.partition(b"\n")[0]) is not None
-            continue
-        latest_s = max(latest_s, time_s)
-        yield Arrival(source, latest_s, data)
+
+
+class _NatNetServers:
+    def __init__(self, path: Path) -> None:
+        self._path, self._known, self._streaming = path, set[_Address](), set[_Address]()
+
+    def source_of(self, datagram: _Datagram) -> str | None:
+        """For what a server sent, and the requests that were put to it."""
+        _, sender, receiver, data = datagram
+        if sender in self._known or (len(sender[0]) == 4 and _is_from_natnet_server(data)):
+            self._known.add(sender)
+            if data[:2] == _NATNET_FRAME and sender not in self._streaming:
+                self._note_stream(sender)
+            return f"natnet://{IPv4Address(sender[0]) if any(sender[0]) else '127.0.0.1'}"
+        is_request = receiver in self._known and data[:2] == _NATNET_REQUEST
+        return f"natnet://{IPv4Address(receiver[0])}" if is_request else None
+
+    def _note_stream(self, sender: _Address) -> None:
+        if any(host == sender[0] for host, _ in self._streaming):
+            log.warning("%s: one host streams from two ports; if at once, filter one out", self._path)
+        self._streaming.add(sender)
 
 
 def _is_from_natnet_server(data: bytes) -> bool:
     """It has no mark of its own, so this goes by the length that it states."""
-    kind, length = int.from_bytes(data[:2], "little"), int.from_bytes(data[2:4], "little")
-    least = _LEAST_NATNET_BYTES.get(kind)
-    return least is not None and length >= least and len(data) - messages.HEADER_BYTES - length in {0, 1}
+    try:
+        kind, end = messages.envelope(data)
+    except BadPacket:
+        return False
+    return end - messages.HEADER_BYTES >= _LEAST_NATNET_BYTES.get(kind, math.inf) and len(data) - end <= 1
 
 
 def _datagrams(path: Path, file: BinaryIO) -> Iterator[_Datagram]:

@@ -72,6 +72,7 @@ class Vaulting:
     def drills_done(self) -> int:
         return len(self._turns) - self.attempts
 
+    @property
     def table(self) -> dict[str, Any]:
         """The keys that a rig's table needs."""
         if self.bar_markers:

@@ -137,7 +137,7 @@ def from_simulation(vaulting: Vaulting) -> list[tuple[Truth, Attempt]]:
     """Those that were found and given a verdict."""
     truths = {truth.time_s: truth for truth in vaulting.truth()}
     labels = [Label("the simulator", time_s, not truth.failure) for time_s, truth in truths.items()]
-    found = judged.of_scene(vaulting.scene(), "vault", **vaulting.table())
+    found = judged.of_scene(vaulting.scene(), "vault", **vaulting.table)
     return [
         (truths[label.time_s], Attempt(vault, label.cleared, vaulting.athlete.name))
         for label, vault in nearest(

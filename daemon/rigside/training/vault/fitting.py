@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -43,7 +44,7 @@ class Trained(NamedTuple):
 
 def fit(attempts: Sequence[Attempt], method: str, seed: int = 0) -> Classifier:
     inputs = list(MARGINS if method == DEFAULT else FEATURES)
-    values = np.array([[each.measures[name] for name in inputs] for each in attempts])
+    values = np.array([itemgetter(*inputs)(each.measures) for each in attempts])
     cleared = _cleared(attempts)
     if method == DEFAULT:
         return Classifier(Details(inputs, None), fit_gates(values, cleared))
@@ -134,7 +135,6 @@ def _cleared_by_athlete(attempts: Sequence[Attempt]) -> dict[str, list[Measures]
         subject = plain_name(each.vault.subject or "")
         names = {plain_name(each.athlete), *([subject] if subject and len(athletes[subject]) == 1 else [])}
         for name in sorted(names) if each.cleared else ():
-            cleared[name].append(
-                {key: each.measures[key] for key in ADVISED if np.isfinite(each.measures[key])}
-            )
+            measures = each.measures
+            cleared[name].append({key: measures[key] for key in ADVISED if np.isfinite(measures[key])})
     return {name: measures[-MOST_REMEMBERED:] for name, measures in cleared.items()}
