@@ -210,7 +210,7 @@ def test_among_several_kinds_of_rig_a_model_goes_to_its_own(tmp_path):
         path = files("rigside_models") / "pretrained" / f"{kind}.npz"
         loadout = Overrides(settings=[f"model={path}"]).loadout(tmp_path, header)
         assert [table.name for table in loadout.config.tables if table.model] == [name]
-        assert name in loadout.models | loadout.marker_models
+        assert name in loadout.models | loadout.judge_models
 
 
 def test_the_daemon_judges_two_servers_and_its_recording_replays_identically(tmp_path):

@@ -2,6 +2,7 @@
 
 import re
 from ipaddress import IPv4Address, ip_address
+from pathlib import Path
 from typing import Annotated
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -37,6 +38,16 @@ def is_serial(source: str) -> bool:
 
 def is_natnet(source: str) -> bool:
     return source.startswith("natnet:")
+
+
+def is_folder(source: str) -> bool:
+    return source.startswith("folder:")
+
+
+def folder_of(source: str) -> Path:
+    if not (path := source.removeprefix("folder:")) or "\0" in path:
+        raise InputError(f"{source!r} is not of the form folder:PATH")
+    return Path(path)
 
 
 class SerialPort(msgspec.Struct, forbid_unknown_fields=True, frozen=True):

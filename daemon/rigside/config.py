@@ -17,12 +17,14 @@ import msgspec
 import platformdirs
 from msgspec import Meta, field
 
-from rigside.addresses import host_and_port, is_serial, natnet_server, serial_port
+from rigside.addresses import folder_of, host_and_port, is_folder, is_serial, natnet_server, serial_port
 from rigside.errors import InputError, plainly
 from rigside.roles import Role
+from rigside.skeleton import LayoutName
 
 DEFAULT_SOURCE = "udp://127.0.0.1:5555"
 DEFAULT_NATNET = "natnet://127.0.0.1"
+DEFAULT_CAMERA = "udp://127.0.0.1:5560"
 DEFAULT_ZEROMQ = "tcp://127.0.0.1:5556"
 DEFAULT_WEB = "127.0.0.1:8750"
 MOST_SENSORS = 32
@@ -160,6 +162,31 @@ class Mocap(Table, frozen=True, omit_defaults=True):
             raise ValueError("`markers`: one marker is given for two keys")
         if self.bar and not _SHORTEST_BAR_M <= math.dist(*self.bar) <= _LONGEST_BAR_M:
             raise ValueError(f"`bar`: its ends must be {_SHORTEST_BAR_M} to {_LONGEST_BAR_M} metres apart")
+
+    def names(self, rig: str) -> bool:
+        return rig == self.name
+
+
+class Camera(Table, frozen=True, omit_defaults=True):
+    name: str
+    source: str
+    model: str | None = None
+    layout: LayoutName | None = None
+    rate_hz: Annotated[float, Meta(ge=0.1, le=1000)] | None = None
+    aspect: Annotated[float, Meta(ge=0.1, le=10)] | None = None
+    """The picture's width over its height, where each axis was scaled by itself."""
+    area: tuple[float, float, float, float] | None = None
+    """Left, top, right and bottom. People outside it are passed over."""
+    smallest: Annotated[float, Meta(ge=0, le=1e6)] = 0.0
+    """So are people who measure less than this."""
+    delete_frames: bool = False
+
+    def __post_init__(self) -> None:
+        _check_name(self.name)
+        parse = folder_of if is_folder(self.source) else partial(host_and_port, scheme="udp")
+        _check("source", parse, self.source)
+        if self.area and not (self.area[0] < self.area[2] and self.area[1] < self.area[3]):
+            raise ValueError("`area`: give left, top, right and bottom, with y growing downwards")
 
     def names(self, rig: str) -> bool:
         return rig == self.name

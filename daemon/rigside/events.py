@@ -7,6 +7,7 @@ import msgspec
 
 RigState = Literal["ok", "degraded", "silent"]
 Outcome = Literal["cleared", "failed"]
+Exercise = Literal["squat", "push_up", "sit_up"]
 
 
 class Event(msgspec.Struct, tag_field="kind", kw_only=True):
@@ -96,6 +97,25 @@ class Gait(MarkerJudgment, tag="gait", kw_only=True):
     verdict: Literal["typical", "atypical"] | None
 
 
+class PoseJudgment(Judgment, kw_only=True):
+    person: int
+
+
+class Posture(PoseJudgment, tag="posture", kw_only=True):
+    posture: str
+    confidence: float | None
+
+
+class Repetition(PoseJudgment, tag="repetition", kw_only=True):
+    exercise: Exercise
+    count: int
+    depth: float | None
+    depth_deg: float | None
+    tempo_s: float | None
+    lowering_s: float | None
+    rising_s: float | None
+
+
 class Health(Event, tag="health", kw_only=True):
     rig: str
     state: RigState
@@ -114,4 +134,6 @@ class Heartbeat(Event, tag="heartbeat", kw_only=True):
 
 
 encode = msgspec.json.Encoder().encode
-decode = msgspec.json.Decoder(Contact | Strike | Vault | Stride | Gait | Health | Heartbeat).decode
+decode = msgspec.json.Decoder(
+    Contact | Strike | Vault | Stride | Gait | Posture | Repetition | Health | Heartbeat
+).decode

@@ -9,9 +9,9 @@ from typing import Self, TypeVar
 
 from rigside.config import Config, Mocap, Target
 from rigside.errors import InputError
-from rigside.judges.mocap.judge import MarkerModel
 from rigside.judges.mocap.kinds import JUDGES
 from rigside.judges.mocap.rig import Models
+from rigside.judges.model import JudgeModel
 from rigside.judges.strike import calibration
 from rigside.judges.strike.calibration import Calibration
 from rigside.judges.strike.kit import Kit
@@ -34,13 +34,13 @@ class Loadout:
     config: Config
     models: dict[str, ZoneModel]
     calibrations: dict[str, Calibration] = field(default_factory=dict)
-    marker_models: dict[str, MarkerModel] = field(default_factory=dict)
+    judge_models: dict[str, JudgeModel] = field(default_factory=dict)
 
     @classmethod
     def load(cls, config: Config, *, taught: bool = True) -> Self:
         """Read the files that the tables name and, with `taught`, those kept for their rigs."""
-        models, marker_models = load_models(config, taught), load_marker_models(config, taught)
-        return cls(config, models, load_calibrations(config, taught), marker_models)
+        models, judge_models = load_models(config, taught), load_judge_models(config, taught)
+        return cls(config, models, load_calibrations(config, taught), judge_models)
 
     def changed_to(self, config: Config) -> Self:
         """The same files for the same rigs, whatever the changed tables now call them."""
@@ -49,7 +49,7 @@ class Loadout:
             config,
             self._renamed(self.models, config),
             self._renamed(self.calibrations, config),
-            {names.get(key, key): model for key, model in self.marker_models.items()},
+            {names.get(key, key): model for key, model in self.judge_models.items()},
         )
 
     def with_model(self, rig: str, model: ZoneModel) -> Self:
@@ -65,10 +65,10 @@ class Loadout:
         )
         return Kit(own or self.models.get(SHIPPED_KEY), own is not None, fitted, table.onset_check)
 
-    def marker_models_for(self, table: Mocap) -> Models:
-        own = self.marker_models.get(table.name)
+    def judge_models_for(self, table: Mocap) -> Models:
+        own = self.judge_models.get(table.name)
         return {
-            kind: (own, False) if own and kind == own.KIND else (self.marker_models[shipped_key(kind)], True)
+            kind: (own, False) if own and kind == own.KIND else (self.judge_models[shipped_key(kind)], True)
             for kind in _kinds(table)
         }
 
@@ -94,19 +94,19 @@ def load_models(config: Config, taught: bool) -> dict[str, ZoneModel]:
     return {SHIPPED_KEY: shipped_model()} | own if config.target else {}
 
 
-def load_marker_models(config: Config, taught: bool) -> dict[str, MarkerModel]:
-    own = _read_all(config, config.mocap, "model", lambda path, _: read_marker_model(path), taught)
+def load_judge_models(config: Config, taught: bool) -> dict[str, JudgeModel]:
+    own = _read_all(config, config.mocap, "model", lambda path, _: read_judge_model(path), taught)
     for table in config.mocap:
         if table.name in own and (kind := own[table.name].KIND) not in _kinds(table):
             raise InputError(f"`model`: {table.name} judges {table.judge}, but its model judges {kind}")
-    return shipped_marker_models(config) | own
+    return shipped_judge_models(config) | own
 
 
 def shipped_key(kind: str) -> str:
     return f"(shipped {kind})"
 
 
-def shipped_marker_models(config: Config) -> dict[str, MarkerModel]:
+def shipped_judge_models(config: Config) -> dict[str, JudgeModel]:
     return {shipped_key(kind): _shipped(kind) for table in config.mocap for kind in _kinds(table)}
 
 
@@ -129,11 +129,11 @@ def parse_model(content: bytes, origin: str, trust_pickle: bool) -> ZoneModel:
     return PickledModel(content, origin)
 
 
-def read_marker_model(path: Path, kind: str | None = None) -> MarkerModel:
-    return parse_marker_model(_content(path, "model", LARGEST_BYTES), str(path), kind)
+def read_judge_model(path: Path, kind: str | None = None) -> JudgeModel:
+    return parse_judge_model(_content(path, "model", LARGEST_BYTES), str(path), kind)
 
 
-def parse_marker_model(content: bytes, origin: str, kind: str | None = None) -> MarkerModel:
+def parse_judge_model(content: bytes, origin: str, kind: str | None = None) -> JudgeModel:
     """With no `kind`, of whichever it is."""
     kind = kind or _kind_of(content)
     if kind and kind not in JUDGES:
@@ -167,7 +167,7 @@ def _kinds(table: Mocap) -> list[str]:
 
 
 @cache
-def _shipped(kind: str) -> MarkerModel:
+def _shipped(kind: str) -> JudgeModel:
     return JUDGES[kind].MODEL.shipped()
 
 

@@ -11,25 +11,25 @@ import msgspec
 from rigside.config import Config, Mocap, Target
 from rigside.errors import InputError
 from rigside.files.batch import Header
-from rigside.judges.mocap.judge import MarkerModel
 from rigside.judges.mocap.kinds import JUDGES
+from rigside.judges.model import JudgeModel
 from rigside.judges.strike.model import ZoneModel
 from rigside.loadout import (
     Loadout,
     kind_of_model,
     load_calibrations,
-    load_marker_models,
+    load_judge_models,
     load_models,
-    parse_marker_model,
+    parse_judge_model,
     parse_model,
+    shipped_judge_models,
     shipped_key,
-    shipped_marker_models,
 )
 from rigside.settings import parse_settings, with_keys
 
 # A rig keeps the very same model while another's changes, as it did live.
 _recorded_model = lru_cache(16)(parse_model)
-_recorded_marker_model = lru_cache(16)(parse_marker_model)
+_recorded_judge_model = lru_cache(16)(parse_judge_model)
 Table = TypeVar("Table", Target, Mocap)
 
 
@@ -37,7 +37,7 @@ Table = TypeVar("Table", Target, Mocap)
 class Overrides:
     config: Config | None = None
     settings: Sequence[str] = ()
-    model: ZoneModel | MarkerModel | None = None
+    model: ZoneModel | JudgeModel | None = None
     kind: str | None = None
     """The one judge that matters. The settings and the model are for its tables."""
 
@@ -71,7 +71,7 @@ class Overrides:
             loadout = loadout.changed_to(config)
         if afresh or _sets("calibration", changes, config.target):
             loadout = replace(loadout, calibrations=load_calibrations(config, taught))
-        return self._with_marker_models(self._with_zone_models(loadout, taught), taught)
+        return self._with_judge_models(self._with_zone_models(loadout, taught), taught)
 
     def table_for_log(self, path: Path) -> Target:
         return _table_for(path, self.configuration(Header("")).target)
@@ -110,12 +110,12 @@ class Overrides:
             return replace(loadout, config=with_keys(config, {"model": "(given)"}, "target"), models=models)
         return replace(loadout, models=loadout.models or load_models(config, taught))
 
-    def _with_marker_models(self, loadout: Loadout, taught: bool) -> Loadout:
-        config, models = loadout.config, loadout.marker_models
-        if isinstance(self.model, MarkerModel):
+    def _with_judge_models(self, loadout: Loadout, taught: bool) -> Loadout:
+        config, models = loadout.config, loadout.judge_models
+        if isinstance(self.model, JudgeModel):
             models = models | {table.name: self.model for table in config.mocap}
-        models = models or load_marker_models(config, taught)
-        return replace(loadout, marker_models=shipped_marker_models(config) | models)
+        models = models or load_judge_models(config, taught)
+        return replace(loadout, judge_models=shipped_judge_models(config) | models)
 
 
 def _recorded(path: Path, header: Header, trusted: bool) -> Loadout:
@@ -123,7 +123,7 @@ def _recorded(path: Path, header: Header, trusted: bool) -> Loadout:
     loadout = Loadout(config, {}, header.calibrations)
     for name, content in header.models.items():
         if _is_of_markers(name, header):
-            loadout.marker_models[name] = _recorded_marker_model(content, f"{name} in {path}")
+            loadout.judge_models[name] = _recorded_judge_model(content, f"{name} in {path}")
         else:
             loadout.models[name] = _recorded_model(content, f"{name} in {path}", trusted)
     return loadout

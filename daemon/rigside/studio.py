@@ -34,7 +34,7 @@ class Studio:
         """`emit` and `to_utc` take a time on the clock of arrivals."""
         self.intake = NatNetIntake(natnet_server(source), self._take)
         self.rigs = [
-            MocapRig(table, loadout.marker_models_for(table), emit=self._publish, to_utc=self._occurred_at)
+            MocapRig(table, loadout.judge_models_for(table), emit=self._publish, to_utc=self._occurred_at)
             for table in loadout.config.mocap
             if table.source == source
         ]

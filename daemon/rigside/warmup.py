@@ -32,7 +32,7 @@ def warm_up(loadout: Loadout) -> None:
     if loadout.config.mocap:
         warm_up_natnet()
     for table in loadout.config.mocap:
-        for kind, (model, is_shipped) in loadout.marker_models_for(table).items():
+        for kind, (model, is_shipped) in loadout.judge_models_for(table).items():
             _stroll_past(JUDGES[kind](Post(table, None, model, is_shipped, None, _encode)))
 
 

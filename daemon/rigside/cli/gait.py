@@ -159,7 +159,7 @@ def _score_verdicts(people: "People", path: Path, overrides: "Overrides") -> tup
     from rigside.training.gait import fitting
 
     loadout = overrides.for_take(path).loadout(path, header_for("", [DEFAULT_NATNET]))
-    model, _ = loadout.marker_models_for(loadout.config.mocap[0])["gait"]
+    model, _ = loadout.judge_models_for(loadout.config.mocap[0])["gait"]
     assert isinstance(model, GaitModel)
     scores, covered = fitting.evaluate(people, model)
     result = {**scores._asdict(), "people": covered, "outside_norms": len(people.atypical) - covered}

@@ -63,14 +63,14 @@ def overrides(
 ) -> "Overrides":
     from rigside.config import load
     from rigside.files.batch import Header
-    from rigside.loadout import read_marker_model, read_model
+    from rigside.loadout import read_judge_model, read_model
     from rigside.overrides import Overrides
 
     chosen = Overrides(load(config_path) if config_path else None, settings, kind=kind)
     if model and kind == "strike":
         trusted = all(table.trust_pickle for table in chosen.configuration(Header("")).target)
         return replace(chosen, model=read_model(model, trusted))
-    return replace(chosen, model=read_marker_model(model, kind)) if model else chosen
+    return replace(chosen, model=read_judge_model(model, kind)) if model else chosen
 
 
 @contextmanager

@@ -51,7 +51,7 @@ class Header:
 
     @classmethod
     def of(cls, run: str, loadout: Loadout) -> "Header":
-        models = {name: model.content for name, model in (loadout.models | loadout.marker_models).items()}
+        models = {name: model.content for name, model in (loadout.models | loadout.judge_models).items()}
         return cls(run, config=loadout.config, models=models, calibrations=loadout.calibrations)
 
     def after(self, change: Change) -> "Header":

@@ -10,7 +10,7 @@ import numpy as np
 from rigside.config import DEFAULT_NATNET, Config, Mocap
 from rigside.events import Event, MarkerJudgment
 from rigside.files.take import Take
-from rigside.judges.mocap.judge import MarkerModel
+from rigside.judges.model import JudgeModel
 from rigside.overrides import Overrides
 from rigside.replay import Replay
 from rigside.settings import with_keys
@@ -38,7 +38,7 @@ def of_files(
     return found
 
 
-def of_scene(scene: Scene, kind: str, model: MarkerModel | None = None, **keys: Any) -> list[MarkerJudgment]:
+def of_scene(scene: Scene, kind: str, model: JudgeModel | None = None, **keys: Any) -> list[MarkerJudgment]:
     """`keys` are those of a `[[mocap]]` table."""
     # With no folder of data, no model that a user has taught can stand in for the shipped one.
     config = Config(os.devnull, target=(), mocap=(Mocap(kind, DEFAULT_NATNET),))

@@ -7,7 +7,7 @@ import numpy as np
 
 from rigside.judges.gait.norms import MEASURES, Norms, Values
 from rigside.judges.gait.strikes import Timing
-from rigside.judges.mocap.judge import MarkerModel
+from rigside.judges.model import JudgeModel
 from rigside_models.fuzzy_predictor import ClusteredMachines
 from rigside_models.predictors import Predictor
 
@@ -27,7 +27,7 @@ class Assessment(NamedTuple):
     verdict: Literal["typical", "atypical"]
 
 
-class GaitModel(MarkerModel):
+class GaitModel(JudgeModel):
     KIND = "gait"
 
     def _unpack(self, details: dict[str, Any], predictors: dict[str, Predictor]) -> None:

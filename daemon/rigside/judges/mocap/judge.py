@@ -3,47 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Set
 from dataclasses import dataclass
-from importlib.resources import files
-from typing import Any, ClassVar, Generic, Self, TypeVar
-
-import msgspec
+from typing import ClassVar, Generic, TypeVar
 
 from rigside.config import Mocap
-from rigside.errors import InputError
-from rigside.events import MarkerJudgment, ModelCredit
+from rigside.events import MarkerJudgment
 from rigside.judges.mocap.motion import Motion
+from rigside.judges.model import JudgeModel
 from rigside.roles import Role
 from rigside.wire.markers import Points
-from rigside_models import modelfile
-from rigside_models.predictors import Predictor
 
-
-class MarkerModel(ABC):
-    """A model file of one kind."""
-
-    KIND: ClassVar[str]
-
-    def __init__(self, content: bytes, origin: str) -> None:
-        """`origin` names the file in errors."""
-        try:
-            self.about, predictors = modelfile.loads(content)
-            if self.about.kind != self.KIND:
-                raise ValueError(f"it judges {self.about.kind}, not {self.KIND}")
-            self._unpack(self.about.details, predictors)
-        except (ValueError, msgspec.MsgspecError) as error:
-            raise InputError(f"{origin} is not a usable model: {error}") from None
-        self.content, self.credit = content, ModelCredit(self.about.name, self.about.trained_on)
-
-    @classmethod
-    def shipped(cls) -> Self:
-        return cls((files("rigside_models") / "pretrained" / f"{cls.KIND}.npz").read_bytes(), "(shipped)")
-
-    @abstractmethod
-    def _unpack(self, details: dict[str, Any], predictors: dict[str, Predictor]) -> None:
-        """Keep what the judge needs, or raise ValueError with the cause."""
-
-
-Model = TypeVar("Model", bound=MarkerModel)
+Model = TypeVar("Model", bound=JudgeModel)
 
 
 @dataclass(frozen=True)
@@ -62,7 +31,7 @@ class Post(Generic[Model]):
 
 
 class MarkerJudge(ABC, Generic[Model]):
-    MODEL: ClassVar[type[MarkerModel]]
+    MODEL: ClassVar[type[JudgeModel]]
 
     def __init__(self, post: Post[Model]) -> None:
         self.post = post

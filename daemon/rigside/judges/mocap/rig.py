@@ -11,11 +11,12 @@ import numpy as np
 
 from rigside.config import Mocap
 from rigside.events import Event, MarkerJudgment
-from rigside.judges.mocap.judge import MarkerJudge, MarkerModel, Post
+from rigside.judges.mocap.judge import MarkerJudge, Post
 from rigside.judges.mocap.kinds import JUDGES
 from rigside.judges.mocap.lineup import Lineup
 from rigside.judges.mocap.motion import Motion
 from rigside.judges.mocap.upright import Upright, shows_up, turning_up
+from rigside.judges.model import JudgeModel
 from rigside.wire.markers import MarkerFrame
 
 _FEEDS_PER_S = 10  # each costs far more than a frame does, and a judge waits longer than this anyway
@@ -24,7 +25,7 @@ _MOST_WAITING = 500
 _MOST_REMEMBERED = 256
 _STEEPEST_BAR = 0.25
 
-Models = Mapping[str, tuple[MarkerModel, bool]]
+Models = Mapping[str, tuple[JudgeModel, bool]]
 """For each judge that runs: its model, and whether that is the shipped one."""
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from rigside.judges.mocap.judge import MarkerModel
+from rigside.judges.model import JudgeModel
 from rigside.judges.vault.features import FEATURES, MARGINS, SURE_M, Measures
 from rigside.names import plain_name
 from rigside_models.binary_predictors import Gates
@@ -45,7 +45,7 @@ class Classifier:
         return chance
 
 
-class VaultModel(MarkerModel):
+class VaultModel(JudgeModel):
     KIND = "vault"
 
     def _unpack(self, details: dict[str, Any], predictors: dict[str, Predictor]) -> None:
