@@ -161,4 +161,4 @@ from rigside_models import modelfile
 shipped = (files("rigside_models") / "pretrained").iterdir()
 print(len([modelfile.loads(each.read_bytes()) for each in shipped]))
 """
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "5\n"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "6\n"

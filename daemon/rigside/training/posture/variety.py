@@ -1,0 +1,105 @@
+"""Makes many poses of a few: as other people and cameras would show them, and near misses that are none."""
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from rigside.judges.posture.features import (
+    BONES,
+    FOREARMS,
+    HIPS,
+    LIMB_BONES,
+    LONG_BONES,
+    SHINS,
+    SHOULDERS,
+    THIGHS,
+    TRUNK,
+    UPPER_ARMS,
+    USUAL_LENGTHS,
+    Poses,
+    mirrored,
+)
+
+ARMS, LEGS = np.r_[UPPER_ARMS, FOREARMS], np.r_[THIGHS, SHINS]
+_INNER, _OUTER = np.r_[UPPER_ARMS, THIGHS], np.r_[FOREARMS, SHINS]
+_SWAY_RAD = np.radians([10, 10, 14, 14, 7, 7, 7, 7, 5, 10, 12])
+_MOST_STRETCH = 1.9
+
+
+def varied(poses: Poses, luck: Generator) -> Poses:
+    """Each is changed in every way, by an amount of its own from slight to great."""
+    amounts = luck.uniform(0.2, 1.2, (len(poses), 1))
+    seen = _by_another_camera(_by_another_person(poses, amounts, luck), amounts, luck)
+    return _rescaled(_by_another_estimator(_rescaled(seen), amounts, luck))
+
+
+def _noise(luck: Generator, *shape: int) -> NDArray[np.float32]:
+    return luck.standard_normal(shape, np.float32)
+
+
+def _by_another_person(poses: Poses, amounts: NDArray[np.float64], luck: Generator) -> Poses:
+    count = len(poses)
+    turns, growths = _noise(luck, count, BONES) * _SWAY_RAD, _noise(luck, count, BONES) * 0.1
+    for bones, spread in ((ARMS, 0.1), (LEGS, 0.13), ([SHOULDERS, HIPS], 0.25)):
+        growths[:, bones] += spread * _noise(luck, count, 1)
+    return np.asarray(poses * np.exp((amounts * (growths + 1j * turns)).astype(np.complex64)))
+
+
+def _by_another_camera(poses: Poses, amounts: NDArray[np.float64], luck: Generator) -> Poses:
+    count = len(poses)
+    # A camera that looks down shortens the legs most, and a turn of the body narrows it.
+    steepness = luck.uniform(-0.3, 1, (count, 1)) * amounts
+    poses = poses.copy()
+    poses[:, THIGHS] *= 1 - 0.2 * steepness
+    poses[:, SHINS] *= 1 - 0.3 * steepness
+    poses[:, LONG_BONES:] *= np.cos(luck.uniform(0, 1.2, (count, 1)) * amounts)
+    roll, shear = (_noise(luck, count, 1) * amounts * spread for spread in (0.09, 0.08))
+    poses = poses * np.exp(1j * roll)
+    stretch = _MOST_STRETCH ** (luck.uniform(-1, 1, (count, 1)) * amounts)
+    return np.asarray(poses.real * stretch + 1j * (poses.imag + shear * poses.real), np.complex64)
+
+
+def _by_another_estimator(poses: Poses, amounts: NDArray[np.float64], luck: Generator) -> Poses:
+    count = len(poses)
+    coarseness = 0.08 * amounts * luck.random((count, 1))
+    poses = poses + coarseness * _noise(luck, count, 2 * BONES).view(np.complex64)
+    lost = luck.random((count, BONES)) < 0.15 * amounts * (luck.random((count, 1)) < 0.4)
+    for bones, chance in ((ARMS[::2], 0.02), (ARMS[1::2], 0.02), (SHINS, 0.04)):
+        lost[:, bones] |= luck.random((count, 1)) < chance
+    for side in (0, 1):
+        lost[:, [*range(side, LIMB_BONES, 2), SHOULDERS, HIPS]] |= luck.random((count, 1)) < 0.015
+    lost[:, _OUTER] |= lost[:, _INNER]
+    lost[:, TRUNK] = False
+    lost[np.isnan(np.where(lost, np.nan, poses)[:, THIGHS]).all(axis=1)] = False
+    return np.where(lost, np.nan, poses).astype(np.complex64)
+
+
+def _rescaled(poses: Poses) -> Poses:
+    lengths = np.abs(poses[:, :LONG_BONES])
+    usual = ~np.isnan(lengths) @ USUAL_LENGTHS[:LONG_BONES]
+    return np.asarray(poses * (usual / np.nansum(lengths, axis=1))[:, None], np.complex64)
+
+
+def spoiled(poses: Poses, luck: Generator) -> Poses:
+    """Each with a limb or more, its trunk or the whole of it turned elsewhere."""
+    count = len(poses)
+
+    def sometimes(chance: float, width: int = 1) -> NDArray[np.bool_]:
+        return luck.random((count, width)) < chance
+
+    def turn(chance: float, width: int = 1) -> Poses:
+        by = luck.choice([-1, 1], (count, width)) * luck.triangular(0.5, 0.7, np.pi, (count, width))
+        return np.asarray(np.exp(1j * by * sometimes(chance, width)), np.complex64)
+
+    poses = poses.copy()
+    for bones in (ARMS, LEGS):
+        poses[:, bones] = np.where(sometimes(0.1), luck.permutation(poses)[:, bones], poses[:, bones])
+        poses[:, bones] = np.where(sometimes(0.1), 1j * USUAL_LENGTHS[bones], poses[:, bones])
+    for inner, outer, chance in ((UPPER_ARMS, FOREARMS, 0.25), (THIGHS, SHINS, 0.12)):
+        whole = turn(chance, 2)
+        poses[:, inner] *= whole * turn(chance / 3, 2)
+        poses[:, outer] *= whole * turn(chance, 2)
+        right = [inner[1], outer[1]]
+        poses[:, right] = np.where(sometimes(chance), mirrored(poses)[:, right], poses[:, right])
+    poses[:, [TRUNK, SHOULDERS, *ARMS]] *= turn(0.08)
+    return poses * turn(0.1)
