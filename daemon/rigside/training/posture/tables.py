@@ -1,0 +1,107 @@
+"""Reads tables of postures: a row for each frame, with its label and the x and y of each joint."""
+
+import gzip
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from rigside.errors import InputError
+from rigside.judges.posture.features import poses_of
+from rigside.judges.posture.model import LONGEST_NAME, posture_name, spelling
+from rigside.names import plain_name
+from rigside.skeleton import JOINT_NAMES, Joint
+from rigside.training.matching import origins
+from rigside.training.posture.examples import Examples
+from rigside.training.table import Row, read_table
+
+_GZIP = b"\x1f\x8b"
+_LARGEST_UNPACKED_BYTES = 50_000_000
+_LARGEST_COORDINATE = 1e9
+_NOBODY = {"", "unknown"}
+
+
+def read_examples(paths: Sequence[Path], aspect: float = 1.0) -> Examples:
+    """`aspect` is the picture's width over its height, where each axis was scaled by itself."""
+    return spelt_alike(Examples.joined([_read(path, aspect) for path in paths]))
+
+
+def spelt_alike(examples: Examples) -> Examples:
+    """Labels that differ only in case or separators get the spelling with the most words."""
+    names = {spelling(name): name for name in sorted(examples.postures, key=len)}
+    labels = np.array([names[spelling(label)] for label in examples.labels], str)
+    return Examples(examples.poses, labels, examples.subjects, examples.clips, examples.trained_on)
+
+
+def label_of(row: Row, column: str) -> str:
+    name = posture_name(row.cells[column])
+    if not 0 < len(name) <= LONGEST_NAME:
+        raise row.error(f"{column} is {row.cells[column][:80]!r}; give 1 to {LONGEST_NAME} letters or digits")
+    return name
+
+
+def _read(path: Path, aspect: float) -> Examples:
+    with path.open("rb") as file:
+        if file.read(len(_GZIP)) != _GZIP:
+            return _examples(path, read_table(path, ("label",)), aspect)
+    with TemporaryDirectory() as folder:
+        plain = Path(folder, "table")
+        try:
+            with gzip.open(path) as file:
+                plain.write_bytes(file.read(_LARGEST_UNPACKED_BYTES + 1))
+            return _examples(path, read_table(plain, ("label",)), aspect)
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise InputError(f"{path}: it is damaged or cut short, and cannot be unpacked") from None
+        except InputError as error:
+            raise InputError(str(error).replace(str(plain), str(path))) from None
+
+
+def _examples(path: Path, rows: list[Row], aspect: float) -> Examples:
+    if not (rows := [row for row in rows if row.text("label")]):
+        raise InputError(f"{path} has a header but no labelled rows")
+    columns = _joint_columns(path, list(rows[0].decimal_marks))
+    rows.sort(key=lambda row: (row.text("subject") or "", row.text("clip") or "", _frame(row)))
+    bodies = np.zeros((len(rows), len(Joint), 3), np.float32)
+    for body, row in zip(bodies, rows, strict=True):
+        for joint, (across, down, trust) in columns.items():
+            x, y, confidence = row.number(across), row.number(down), row.number(trust)
+            if x is None or y is None or (not (x or y) if confidence is None else confidence <= 0):
+                continue
+            if max(abs(x), abs(y)) > _LARGEST_COORDINATE:
+                raise row.error(f"{JOINT_NAMES[joint]} is at {x:g}, {y:g}, which is in no picture")
+            body[joint] = x * aspect, y, 1
+    subjects = [plain_name(row.text("subject") or "")[:LONGEST_NAME] for row in rows]
+    clips: dict[tuple[str, str | None], int] = {}
+    numbers = [
+        clips.setdefault((who, row.text("clip")), len(clips)) for who, row in zip(subjects, rows, strict=True)
+    ]
+    return Examples(
+        poses_of(bodies),
+        np.array([label_of(row, "label") for row in rows]),
+        np.array(["" if subject in _NOBODY else subject for subject in subjects]),
+        np.array([f"{path}:{number}" for number in numbers]),
+        origins(plain_name(row.text("origin") or "") == "simulation" for row in rows),
+    )
+
+
+def _frame(row: Row) -> int:
+    """Without a clip, frame numbers may start again anywhere, so the rows keep their order."""
+    return (row.text("clip") and row.whole_number("frame")) or 0
+
+
+def _joint_columns(path: Path, header: list[str]) -> dict[Joint, list[str]]:
+    """Of the joints below the head, as `LShoulder_x` or `left_shoulder_x`, and so on."""
+    spelt = {spelling(column): column for column in header}
+    columns = {}
+    for joint in list(Joint)[Joint.LEFT_SHOULDER :]:
+        stems = [spelling(name) for name in (JOINT_NAMES[joint], joint.name)]
+        x, y, confidence = (
+            next((spelt[stem + end] for stem in stems for end in ends if stem + end in spelt), None)
+            for ends in (["x"], ["y"], ["c", "confidence", "conf", "score"])
+        )
+        if not (x and y):
+            raise InputError(f"{path}: it has no column {JOINT_NAMES[joint]}_{'y' if x else 'x'}")
+        columns[joint] = [x, y, confidence or f"{stems[0]}_c"]
+    return columns
