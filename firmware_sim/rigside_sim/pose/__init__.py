@@ -1,0 +1,1 @@
+"""People exercising before a camera, as a pose estimator reports them."""
