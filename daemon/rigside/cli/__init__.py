@@ -40,7 +40,7 @@ sim.sim.add_command(gait.sim)
 @click.group(
     cls=_Rigside,
     commands=[
-        *(live.demo, live.run, live.subscribe, offline.replay, inspecting.inspect),
+        *(live.demo, live.run, live.subscribe, live.forwarder, offline.replay, inspecting.inspect),
         *(teach.teach, calibrate.calibrate, train, evaluate, strike.features, sim.sim),
     ],
 )

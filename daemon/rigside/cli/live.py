@@ -79,3 +79,13 @@ def demo(seconds: float) -> None:
     from rigside.cli.demo import show
 
     uvloop.run(show(seconds))
+
+
+@click.command()
+def forwarder() -> None:
+    """Print the script that sends OpenPose's frames from its own machine to a camera's UDP source.
+
+    Save it with `rigside forwarder > forwarder.py`, and run it there as
+    `python forwarder.py FOLDER HOST:PORT`.
+    """
+    click.echo(Path(__file__).parents[1].joinpath("forwarder.py").read_text(), nl=False)
