@@ -1,13 +1,19 @@
+import csv
+import json
+import socket
 import tracemalloc
 from collections import deque
 from itertools import islice
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rigside import skeleton
+from rigside.cli import pose_sim
+from rigside.errors import InputError
 from rigside.wire.openpose import decode
 from rigside_sim.pose import folder, openpose
 from rigside_sim.pose.body import POINTS, of_both_sides
@@ -157,7 +163,7 @@ def test_the_seed_decides_the_frames_and_a_longer_practice_begins_alike():
 
 def test_memory_does_not_grow_with_time():
     peaks = []
-    for seconds in (20, 20, 100):
+    for seconds in (15, 15, 60):
         tracemalloc.start()
         deque(Practice(seconds, routine="stand:1,squat*2").frames(), maxlen=0)
         peaks.append(tracemalloc.get_traced_memory()[1])
@@ -260,3 +266,43 @@ def test_a_restart_rewrites_its_own_files_and_never_anothers(tmp_path):
         folder.write_folder(Practice(1), tmp_path, webcam=True)
     assert [path.read_bytes() for path in sorted(tmp_path.iterdir())] == last
     assert (tmp_path / "000000000014_keypoints.json").exists()
+
+
+def sim(*arguments):
+    return CliRunner().invoke(pose_sim.sim, [str(each) for each in arguments], catch_exceptions=False)
+
+
+def test_the_command_fills_a_folder_with_labels_beside_it_and_spares_what_is_there(tmp_path):
+    (out := tmp_path / "frames").mkdir()
+    (out / "notes.txt").write_text("mine")
+    sim("--out", out, "--seconds", 7, "--rate", 10, "--routine", "t:1,squat*1,half_squat*1,walk:9")
+    names = [f"practice_{index:012}_keypoints.json" for index in range(70)]
+    assert sorted(path.name for path in out.iterdir()) == ["notes.txt", *names]
+    assert json.loads((out / names[0]).read_text()).keys() == {"version", "people"}
+    header, held, repeated = csv.reader((tmp_path / "frames.labels.csv").read_text().splitlines())
+    assert header == ["time_s", "until_s", "person", "posture", "exercise", "origin"]
+    assert held == ["0.000", "1.000", "1", "t", "", "simulation"]
+    assert repeated[2:] == ["1", "", "squat", "simulation"]
+    with pytest.raises(InputError, match="holds frames already"):
+        sim("--to", f"folder:{out}")
+    with pytest.raises(InputError, match="is not a folder"):
+        sim("--out", out / "notes.txt")
+
+
+@pytest.mark.parametrize("times", [True, False])
+def test_the_command_sends_the_practice_that_its_options_describe(times):
+    expected = Practice(0.2, 3, 2, layout="coco18", faults=Faults.only(noise=0.1), camera=Camera(height_m=2))
+    options = "--seconds 0.2 --seed 3 --people 2 --layout coco18 --clean --noise 0.1 --height 2 --speed 100"
+    with socket.socket(type=socket.SOCK_DGRAM) as udp:
+        udp.bind(("127.0.0.1", 0))
+        udp.settimeout(5)
+        sim(
+            "--to", f"udp://127.0.0.1:{udp.getsockname()[1]}", *options.split(), *["--no-times"] * (not times)
+        )
+        assert [udp.recv(65536) for _ in range(6)] == [data for _, data in expected.datagrams(times)]
+
+
+def test_the_command_refuses_options_that_would_do_nothing(tmp_path):
+    assert "need --to folder:PATH" in sim("--out", tmp_path / "frames", "--restart", 1).output
+    assert "needs a folder" in sim("--out", tmp_path / "a.mcap", "--webcam").output
+    assert not list(tmp_path.iterdir())

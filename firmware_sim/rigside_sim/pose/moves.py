@@ -57,6 +57,7 @@ class Person:
 
     def __init__(self, number: int, seed: int, x: float, y: float) -> None:
         self._number, self._place = number, (x, y)
+        self._side = 1 if seed % 2 else -1  # all turn the same way, so that walkers do not meet
         self._rng = np.random.default_rng([seed, number])
         self._figure = Figure(self._rng)
         self._sway_hz, self._sway_phase = self._rng.uniform((0.1, 0), (0.5, 1), (len(_SWAY_DEG), 2)).T
@@ -66,10 +67,10 @@ class Person:
         self._on: str | None = None
 
     def exercising(self, routine: Sequence[Hold | Set], azimuth: float | None) -> Iterator[Move]:
-        usual = self._figure.habit("askew", -10, 10), math.copysign(1, self._figure.habit("side", -1, 1))
+        askew = self._figure.habit("askew", -10, 10)
         for step in cycle(routine):
             shape = EXERCISES[step.exercise] if isinstance(step, Set) else (POSTURES | GAITS)[step.name]
-            heading = usual[0] + usual[1] * shape.azimuth if azimuth is None else -azimuth
+            heading = askew + self._side * shape.azimuth if azimuth is None else -azimuth
             if isinstance(step, Set):
                 yield from self._repeat(step, heading)
             else:
@@ -77,12 +78,13 @@ class Person:
 
     def passing(self, width_m: float, nearer_m: float) -> Iterator[Move]:
         """Across the picture, and back again nearer to the camera."""
-        x, y = self._place
+        (x, y), build = self._place, self._figure.build
+        shortest_step_m = 0.55 * (build.thigh + build.shank)
         for lap in count():
             side = -1 if lap % 2 else 1
             start = x + nearer_m * (lap % 2), y - side * width_m / 2, side * 90.0
             yield self._move(self._rng.uniform(1, 2), [self._figure.stand().at(*start)] * 2)
-            yield self._walk(math.ceil(width_m / 0.45), *start)
+            yield self._walk(math.ceil(width_m / shortest_step_m), *start)
 
     def seen(self, moves: Iterator[Move], spells: Iterable[Floats]) -> Iterator[Floats]:
         """[frame, point, axis] for each array of rising times."""

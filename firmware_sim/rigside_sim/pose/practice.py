@@ -109,29 +109,30 @@ class Practice:
                 points = openpose.scaled(points, self.scale, camera.picture)
                 yield Frame(next(index) / self.rate_hz, points, who[listed])
 
-    @cached_property
-    def _places(self) -> list[tuple[float, float]]:
-        """From the picture's left. In a second row, people stand behind the gaps of the first."""
-        rows = 1 if self.people <= _MOST_IN_ONE_ROW else 2
-        return [
-            (-_ROWS_APART_M * (number % rows), (number - (self.people - 1) / 2) * _APART_M / rows)
-            for number in range(self.people)
-        ]
+    @property
+    def _rows(self) -> int:
+        return 1 if self.people <= _MOST_IN_ONE_ROW else 2
 
     @cached_property
     def _distance_m(self) -> float:
-        needed_m = 2 * self._places[-1][1] + 2 * _APART_M
+        needed_m = _APART_M * ((self.people - 1) / self._rows + 2)
         return self.camera.distance_m or max(4.0, needed_m / self.camera.width_m(1))
+
+    def _place(self, number: int) -> tuple[float, float]:
+        """From the picture's left. A second row is seen through the gaps of the first."""
+        behind_m = _ROWS_APART_M * (number % self._rows)
+        across_m = (number - (self.people - 1) / 2) * _APART_M / self._rows
+        return -behind_m, across_m * (1 + behind_m / self._distance_m)
 
     def _cast(self) -> list[tuple[Person, Iterator[Move]]]:
         routines = self.routine.split(";")
-        people = [Person(number, self.seed, *place) for number, place in enumerate(self._places)]
+        people = [Person(number, self.seed, *self._place(number)) for number in range(self.people)]
         cast = [
             (person, person.exercising(parse(routines[number % len(routines)]), self.azimuth))
             for number, person in enumerate(people)
         ]
         if self.faults.bystander:
-            behind_m = 1.3 - min(x for x, _ in self._places)
+            behind_m = 1.3 + _ROWS_APART_M * (self._rows - 1)
             bystander = Person(self.people, self.seed, -behind_m, 0)
             width_m = self.camera.width_m(self._distance_m + behind_m) + 1.5
             cast.append((bystander, bystander.passing(width_m, behind_m + 0.8)))
