@@ -21,7 +21,7 @@ import zmq
 from rigside import events
 from rigside.config import DEFAULT_ZEROMQ
 from rigside.errors import InputError
-from rigside.events import Contact, Event, Gait, Health, Heartbeat, Stride, Strike, Vault
+from rigside.events import Contact, Event, Gait, Health, Heartbeat, Posture, Repetition, Stride, Strike, Vault
 
 __all__ = [
     "AsyncSubscriber",
@@ -31,6 +31,8 @@ __all__ = [
     "Health",
     "Heartbeat",
     "Missed",
+    "Posture",
+    "Repetition",
     "Stride",
     "Strike",
     "Subscriber",

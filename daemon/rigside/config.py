@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import partial
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 import platformdirs
@@ -20,13 +20,14 @@ from msgspec import Meta, field
 from rigside.addresses import folder_of, host_and_port, is_folder, is_serial, natnet_server, serial_port
 from rigside.errors import InputError, plainly
 from rigside.roles import Role
-from rigside.skeleton import LayoutName
+from rigside.skeleton import layout_named
 
 DEFAULT_SOURCE = "udp://127.0.0.1:5555"
 DEFAULT_NATNET = "natnet://127.0.0.1"
 DEFAULT_CAMERA = "udp://127.0.0.1:5560"
 DEFAULT_ZEROMQ = "tcp://127.0.0.1:5556"
 DEFAULT_WEB = "127.0.0.1:8750"
+FILE_KEYS = "model", "calibration"
 MOST_SENSORS = 32
 LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 10, 8000
 _LARGEST_FILE = 1_000_000
@@ -49,7 +50,7 @@ def _check_name(name: str) -> None:
 def _check(key: str, parse: Callable[[str], object], address: str) -> None:
     try:
         parse(address)
-    except InputError as error:
+    except (InputError, ValueError) as error:
         raise ValueError(f"`{key}`: {error}") from None
 
 
@@ -131,6 +132,10 @@ class Target(Table, frozen=True, omit_defaults=True):
     def takes_packets(self) -> bool:
         return self.format != "text" and not self.struct
 
+    @property
+    def judges(self) -> list[str]:
+        return ["strike"]
+
     def rig_name(self, rig_id: int | None) -> str:
         return f"{self.name}-{rig_id}" if self.id is None and rig_id is not None else self.name
 
@@ -163,6 +168,10 @@ class Mocap(Table, frozen=True, omit_defaults=True):
         if self.bar and not _SHORTEST_BAR_M <= math.dist(*self.bar) <= _LONGEST_BAR_M:
             raise ValueError(f"`bar`: its ends must be {_SHORTEST_BAR_M} to {_LONGEST_BAR_M} metres apart")
 
+    @property
+    def judges(self) -> list[str]:
+        return [self.judge] if self.judge else ["vault", "gait"]
+
     def names(self, rig: str) -> bool:
         return rig == self.name
 
@@ -171,7 +180,7 @@ class Camera(Table, frozen=True, omit_defaults=True):
     name: str
     source: str
     model: str | None = None
-    layout: LayoutName | None = None
+    layout: str | None = None
     rate_hz: Annotated[float, Meta(ge=0.1, le=1000)] | None = None
     aspect: Annotated[float, Meta(ge=0.1, le=10)] | None = None
     """The picture's width over its height, where each axis was scaled by itself."""
@@ -185,11 +194,21 @@ class Camera(Table, frozen=True, omit_defaults=True):
         _check_name(self.name)
         parse = folder_of if is_folder(self.source) else partial(host_and_port, scheme="udp")
         _check("source", parse, self.source)
+        if self.layout is not None:
+            _check("layout", layout_named, self.layout)
         if self.area and not (self.area[0] < self.area[2] and self.area[1] < self.area[3]):
             raise ValueError("`area`: give left, top, right and bottom, with y growing downwards")
 
+    @property
+    def judges(self) -> list[str]:
+        return ["posture"]
+
     def names(self, rig: str) -> bool:
         return rig == self.name
+
+
+RigTable = Target | Mocap | Camera
+TABLE_KINDS: dict[str, type[RigTable]] = {"target": Target, "mocap": Mocap, "camera": Camera}
 
 
 class Config(Table, frozen=True):
@@ -199,11 +218,12 @@ class Config(Table, frozen=True):
     web: Web = Web()
     target: tuple[Target, ...] = (Target("dummy", DEFAULT_SOURCE),)
     mocap: tuple[Mocap, ...] = ()
+    camera: tuple[Camera, ...] = ()
 
     def __post_init__(self) -> None:
         names = Counter(table.name for table in self.tables)
         places = Counter((target.source, target.id) for target in self.target)
-        sources = Counter(target.source for target in self.target)
+        sources = Counter(table.source for table in self.tables)
         open_ended = [target for target in self.target if target.id is None and target.takes_packets]
         for table in self.tables:
             others = (other for other in open_ended if other is not table)
@@ -214,10 +234,22 @@ class Config(Table, frozen=True):
                 raise ValueError(f"`source`: text and structs have no ids, so {target.name} needs its own")
             if places[target.source, target.id] > 1:
                 raise ValueError(f"`id`: each [[target]] on {target.source} needs an id of its own")
+        for camera in self.camera:
+            if sources[camera.source] > 1:
+                raise ValueError(f"`source`: frames have no ids, so {camera.name} needs its own")
 
     @property
-    def tables(self) -> tuple[Target | Mocap, ...]:
-        return *self.target, *self.mocap
+    def tables(self) -> tuple[RigTable, ...]:
+        return *self.target, *self.mocap, *self.camera
+
+    def with_each(self, changes: Callable[[RigTable], dict[str, Any]]) -> "Config":
+        """With the keys that this gives for each table."""
+        replace = msgspec.structs.replace
+        tables = {
+            kind: tuple(replace(each, **changes(each)) for each in getattr(self, kind))
+            for kind in TABLE_KINDS
+        }
+        return replace(self, **tables)
 
     @property
     def sources(self) -> list[str]:
@@ -237,23 +269,22 @@ def load(path: Path | None) -> Config:
         raise InputError(f"{path}: a configuration may be 1 MB at most")
     try:
         keys = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        config = msgspec.convert({"target": []} | keys if "mocap" in keys else keys, Config)
+        config = msgspec.convert({"target": []} | keys if keys.keys() & TABLE_KINDS else keys, Config)
+        return _anchored(config, path.absolute().parent)
     except UnicodeDecodeError:
         raise InputError(f"{path}: TOML must be saved as UTF-8") from None
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
+    except (ValueError, msgspec.ValidationError, RecursionError) as error:
         raise InputError(f"{path}: {plainly(error)}") from None
 
-    def anchored(name: str) -> str:
-        return str(path.absolute().parent / os.path.expanduser(name))  # noqa: PTH111 - Path raises on an unknown user
 
-    replace = msgspec.structs.replace
-    targets = tuple(
-        replace(
-            target,
-            model=target.model and anchored(target.model),
-            calibration=target.calibration and anchored(target.calibration),
+def _anchored(config: Config, home: Path) -> Config:
+    def anchored(name: str | Path) -> str:
+        return str(home / os.path.expanduser(name))  # noqa: PTH111 - Path raises on an unknown user
+
+    def paths(table: RigTable) -> dict[str, Any]:
+        files = {key: anchored(name) for key in FILE_KEYS if (name := getattr(table, key, None))}
+        return files | (
+            {"source": f"folder:{anchored(folder_of(table.source))}"} if is_folder(table.source) else {}
         )
-        for target in config.target
-    )
-    mocaps = tuple(replace(table, model=table.model and anchored(table.model)) for table in config.mocap)
-    return replace(config, data_dir=anchored(config.data_dir), target=targets, mocap=mocaps)
+
+    return msgspec.structs.replace(config.with_each(paths), data_dir=anchored(config.data_dir))

@@ -13,6 +13,7 @@ from rigside.addresses import is_natnet, is_serial
 from rigside.config import Target
 from rigside.errors import BadPacket
 from rigside.events import Event, Heartbeat
+from rigside.judges.posture.rig import CameraRig
 from rigside.judges.strike.rig import Seen, TargetRig
 from rigside.loadout import Loadout
 from rigside.review import Review
@@ -23,6 +24,7 @@ from rigside.wire.target import Packet
 
 MOST_RIGS_PER_SOURCE = 256
 
+Inlet = Intake | NatNetIntake | CameraRig
 Admitted = Callable[[TargetRig, Target, Intake], None]
 """Is told of each new rig, and of what decoded its frames."""
 
@@ -58,12 +60,19 @@ class Core:
             source: Studio(source, loadout, self._emit_at, self._utc)
             for source in filter(is_natnet, config.sources)
         }
-        self.inlets: dict[str, Intake | NatNetIntake] = {
+        self.cameras = {
+            table.source: CameraRig(table, loadout.posture_model_for(table), self._emit_at, self._utc)
+            for table in config.camera
+        }
+        self.inlets: dict[str, Inlet] = {
             **self.intakes,
+            **self.cameras,
             **{source: studio.intake for source, studio in self.studios.items()},
         }
         """Of every source."""
-        self.review = Review(config, self.intakes, self.studios, self._emit, listening=listening)
+        self.review = Review(
+            config, self.intakes, self.studios, self.cameras, self._emit, listening=listening
+        )
         self._now_s = 0.0
         self._second: int | None = None
         self.seq = 0
@@ -114,10 +123,13 @@ class Core:
         for source, rigs in self._rigs.items():
             for rig in rigs.values():
                 rig.equip(loadout.kit(self._table(source, rig.id), rig.name))
+        for camera in self.cameras.values():
+            camera.judge.equip(*loadout.posture_model_for(camera.table))
 
     def heartbeat(self) -> Heartbeat:
         rejected = sum((intake.tally.rejected for intake in self.inlets.values()), Counter[str]())
         links = [*(rig.counts for rig in self.rigs), *(studio.counts for studio in self.studios.values())]
+        links += [camera.times.counts for camera in self.cameras.values()]
         return Heartbeat(
             run=self.run,
             seq=self.seq,

@@ -9,6 +9,7 @@ from rigside.changes import Change, Greeting, NewCalibration, NewModel, SourceTr
 from rigside.core import Core
 from rigside.events import Event, Health, Heartbeat
 from rigside.files.batch import TICK_S, Arrival, Batch
+from rigside.judges.model import JudgeModel
 from rigside.judges.strike.calibration import Calibration
 from rigside.judges.strike.model import ZoneModel
 from rigside.loadout import Loadout
@@ -43,7 +44,7 @@ class Driver:
         self._arrivals.append(Arrival(source, now_s, data))
         self.core.inlets[source].receive(now_s, data)
 
-    def use_model(self, rig: str, model: ZoneModel) -> None:
+    def use_model(self, rig: str, model: ZoneModel | JudgeModel) -> None:
         self._tick(NewModel(rig, model.content))
         self.core.equip(self.core.loadout.with_model(rig, model))
         log.info("%s now uses the model %s", rig, model.credit.name)

@@ -10,23 +10,25 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
-from rigside.addresses import is_natnet, natnet_server
-from rigside.config import Config, Mocap, Target
+from rigside.addresses import is_folder, is_natnet, natnet_server
+from rigside.config import TABLE_KINDS, Config, Target
 from rigside.errors import InputError, Unjudged, Unsettled
-from rigside.events import Event, Health, MarkerJudgment, Strike
-from rigside.files.batch import Arrival, header_for, with_ticks
+from rigside.events import Event, Health, MarkerJudgment, PoseJudgment, Strike
+from rigside.files.batch import Arrival, Header, header_for, header_of, with_ticks
 from rigside.files.inputs import new_run_id
 from rigside.files.take import Take
+from rigside.judges.posture.rig import CameraRig
 from rigside.judges.strike.detector import Samples
 from rigside.judges.strike.rig import TargetRig
 from rigside.judges.strike.screen import WILD_G
 from rigside.marker_findings import MarkerFindings, OnMarkers, Watch
 from rigside.overrides import Overrides
+from rigside.pose_findings import OnPoses, PoseFindings, PoseWatch
 from rigside.replay import Replay
 from rigside.review import nothing_heard
+from rigside.settings import with_tables
 from rigside.sources.listening import listen
 from rigside.studio import Studio
 from rigside.warmup import warm_up_natnet
@@ -75,6 +77,7 @@ class Inspection:
     """What had to be guessed in order to read it."""
     from_log: bool
     mocap: list[MarkerFindings]
+    cameras: list[PoseFindings]
 
 
 class Printers(NamedTuple):
@@ -82,6 +85,7 @@ class Printers(NamedTuple):
 
     readings: OnFrames | None = None
     markers: OnMarkers | None = None
+    poses: OnPoses | None = None
 
 
 _SILENT = Printers()
@@ -92,13 +96,11 @@ def inspect_file(path: Path, overrides: Overrides, printers: Printers = _SILENT)
 
 
 def inspect_stream(url: str, seconds: float, overrides: Overrides, printers: Printers) -> Inspection:
-    config = overrides.config or Config()
-    tables = tuple(table for table in config.tables if table.source == url) or (_table_for(url),)
-    targets, mocaps = ((), tables) if is_natnet(url) else (tables, ())
-    overrides = replace(overrides, config=msgspec.structs.replace(config, target=targets, mocap=mocaps))
-    header = header_for(new_run_id(), [url])
-    overrides.configuration(header)  # a wrong setting should not wait for the listening
+    _check_stream(url, overrides)
     arrivals = asyncio.run(_listen(url, seconds))
+    header = header_for(new_run_id(), [url], [url]) if is_folder(url) else header_of(new_run_id(), arrivals)
+    kind = "camera" if header.assumed.camera else "mocap" if is_natnet(url) else "target"
+    overrides = _for_stream(url, kind, overrides)
 
     def play(replay: Replay) -> None:
         batches = with_ticks(arrivals, time.time() - time.monotonic())
@@ -108,11 +110,27 @@ def inspect_stream(url: str, seconds: float, overrides: Overrides, printers: Pri
     return _inspect(play, overrides, printers)
 
 
-def _table_for(url: str) -> Target | Mocap:
+def _check_stream(url: str, overrides: Overrides) -> None:
+    """A wrong setting should not wait for the listening. What a UDP port brings is not yet known."""
+    errors = []
+    for kind in ["camera"] if is_folder(url) else ["mocap"] if is_natnet(url) else ["target", "camera"]:
+        try:
+            _for_stream(url, kind, overrides).configuration(Header("", assumed=Config(target=())))
+            return
+        except InputError as error:
+            errors.append(error)
+    raise errors[0]
+
+
+def _for_stream(url: str, kind: str, overrides: Overrides) -> Overrides:
+    """With the tables of this source alone, or a new one."""
+    config = overrides.config or Config()
     try:
-        return Mocap("mocap", url) if is_natnet(url) else Target(Config().target[0].name, url)
+        new = TABLE_KINDS[kind](Config().target[0].name if kind == "target" else kind, url)
     except ValueError as error:
         raise InputError(str(error).removeprefix("`source`: ")) from None
+    tables = tuple(each for each in getattr(config, kind) if each.source == url) or (new,)
+    return replace(overrides, config=with_tables(config, **dict.fromkeys(TABLE_KINDS, ()) | {kind: tables}))
 
 
 async def _listen(url: str, seconds: float) -> list[Arrival]:
@@ -131,7 +149,7 @@ async def _listen(url: str, seconds: float) -> list[Arrival]:
         if natnet:
             natnet.receive(now_s, data)
             natnet.tick(now_s)
-        elif heard_bytes > _BANNER_BYTES:
+        elif heard_bytes > _BANNER_BYTES or is_folder(url):
             streaming.set()
 
     def report(trouble: str | None) -> None:
@@ -150,7 +168,7 @@ async def _listen(url: str, seconds: float) -> list[Arrival]:
         rejected_for = natnet.rejected and natnet.rejected[1]
         raise InputError(why_no_frames(natnet.session, time.monotonic(), rejected_for))
     if not arrivals:
-        raise InputError(nothing_heard(url))
+        raise InputError(nothing_heard(url, "camera" if is_folder(url) else "target"))
     return arrivals
 
 
@@ -170,21 +188,28 @@ class _Inspector:
         self._heard: dict[str, Heard] = {}
         self._kept_readings = 0
         self._watches: list[Watch] = []
+        self._pose_watches: dict[str, PoseWatch] = {}
         self._judgments: dict[str, Counter[str]] = defaultdict(Counter)
 
     def run(self, play: Callable[[Replay], None]) -> Inspection:
         with suppress(Unjudged):  # the findings say why
             play(Replay(self._overrides, self._note, admitted=self._admit, opened=self._watch))
         mocap = [found for watch in self._watches for found in watch.findings(self._judgments)]
-        if not (self._heard or mocap):
+        cameras = [
+            found for watch in self._pose_watches.values() for found in watch.findings(self._judgments)
+        ]
+        if not (self._heard or mocap or cameras):
             raise InputError("it holds no frames")
         for heard in self._heard.values():
             heard.causes |= heard.rig.report(heard.rig.heard_s).causes
         rigs = list(self._heard.values())
-        return Inspection(rigs, self._unsettled, all(heard.rig.from_log for heard in rigs), mocap)
+        return Inspection(rigs, self._unsettled, all(heard.rig.from_log for heard in rigs), mocap, cameras)
 
-    def _watch(self, studio: Studio, take: Take | None) -> None:
-        self._watches.append(Watch(studio, take, self._printers.markers))
+    def _watch(self, opened: Studio | CameraRig, take: Take | None) -> None:
+        if isinstance(opened, Studio):
+            self._watches.append(Watch(opened, take, self._printers.markers))
+        else:
+            self._pose_watches.setdefault(opened.name, PoseWatch(self._printers.poses)).follow(opened)
 
     def _admit(self, rig: TargetRig, table: Target, intake: Intake) -> None:
         heard = self._heard.setdefault(rig.name, Heard(rig, table, intake))
@@ -213,7 +238,7 @@ class _Inspector:
         heard.frames += packet.frames
 
     def _note(self, event: Event) -> None:
-        if isinstance(event, MarkerJudgment):
+        if isinstance(event, MarkerJudgment | PoseJudgment):
             self._judgments[event.rig][event.kind] += 1
         if heard := self._heard.get(event.rig or ""):
             heard.strikes += isinstance(event, Strike)

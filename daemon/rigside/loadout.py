@@ -3,15 +3,16 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, reduce
 from pathlib import Path
 from typing import Self, TypeVar
 
-from rigside.config import Config, Mocap, Target
+from rigside.config import Camera, Config, Mocap, RigTable, Target
 from rigside.errors import InputError
 from rigside.judges.mocap.kinds import JUDGES
 from rigside.judges.mocap.rig import Models
 from rigside.judges.model import JudgeModel
+from rigside.judges.posture.model import PostureModel
 from rigside.judges.strike import calibration
 from rigside.judges.strike.calibration import Calibration
 from rigside.judges.strike.kit import Kit
@@ -24,6 +25,7 @@ SHIPPED_KEY = "(shipped)"  # no rig can have this name
 _KEPT = {"model": ("models", ".npz"), "calibration": ("calibrations", ".json")}
 _ZIP = b"PK"
 _PICKLES = b"\x80", b"x", b"\x1f\x8b", b"BZ", b"\xfd7z", b"]"  # plain, and as joblib compresses them
+_JUDGE_MODELS = {kind: judge.MODEL for kind, judge in JUDGES.items()} | {PostureModel.KIND: PostureModel}
 Part = TypeVar("Part")
 
 
@@ -44,7 +46,7 @@ class Loadout:
 
     def changed_to(self, config: Config) -> Self:
         """The same files for the same rigs, whatever the changed tables now call them."""
-        names = {old.name: new.name for old, new in zip(self.config.mocap, config.mocap, strict=True)}
+        names = {old.name: new.name for old, new in zip(self.config.tables, config.tables, strict=True)}
         return type(self)(
             config,
             self._renamed(self.models, config),
@@ -52,8 +54,29 @@ class Loadout:
             {names.get(key, key): model for key, model in self.judge_models.items()},
         )
 
-    def with_model(self, rig: str, model: ZoneModel) -> Self:
+    @staticmethod
+    def judge_keys(config: Config) -> set[str]:
+        """The names that a model other than a target's may go by."""
+        return {*map(shipped_key, _JUDGE_MODELS), *(table.name for table in _judged_tables(config))}
+
+    def under(self, other: Self) -> Self:
+        """With all that the other has, and its own for the rest."""
+        calibrations, judge_models = (
+            self.calibrations | other.calibrations,
+            self.judge_models | other.judge_models,
+        )
+        return type(self)(self.config, self.models | other.models, calibrations, judge_models)
+
+    def with_model(self, rig: str, model: ZoneModel | JudgeModel) -> Self:
+        if isinstance(model, JudgeModel):
+            return replace(self, judge_models=self.judge_models | {rig: model})
         return replace(self, models=self.models | {rig: model})
+
+    def with_model_for(self, tables: set[str], model: ZoneModel | JudgeModel) -> Self:
+        """For every rig of these tables."""
+        chosen = [table for table in self.config.tables if table.name in tables]
+        rigs = tables | {rig for rig in self.models if any(table.names(rig) for table in chosen)}
+        return reduce(lambda loadout, rig: loadout.with_model(rig, model), rigs, self)
 
     def with_calibration(self, rig: str, fitted: Calibration) -> Self:
         return replace(self, calibrations=self.calibrations | {rig: fitted})
@@ -65,12 +88,17 @@ class Loadout:
         )
         return Kit(own or self.models.get(SHIPPED_KEY), own is not None, fitted, table.onset_check)
 
-    def judge_models_for(self, table: Mocap) -> Models:
+    def judge_models_for(self, table: Mocap | Camera) -> Models:
         own = self.judge_models.get(table.name)
         return {
             kind: (own, False) if own and kind == own.KIND else (self.judge_models[shipped_key(kind)], True)
-            for kind in _kinds(table)
+            for kind in table.judges
         }
+
+    def posture_model_for(self, table: Camera) -> tuple[PostureModel, bool]:
+        [(model, is_shipped)] = self.judge_models_for(table).values()
+        assert isinstance(model, PostureModel)
+        return model, is_shipped
 
     def _renamed(self, parts: dict[str, Part], config: Config) -> dict[str, Part]:
         renamed = {key: part for key, part in parts.items() if key == SHIPPED_KEY}
@@ -95,19 +123,17 @@ def load_models(config: Config, taught: bool) -> dict[str, ZoneModel]:
 
 
 def load_judge_models(config: Config, taught: bool) -> dict[str, JudgeModel]:
-    own = _read_all(config, config.mocap, "model", lambda path, _: read_judge_model(path), taught)
-    for table in config.mocap:
-        if table.name in own and (kind := own[table.name].KIND) not in _kinds(table):
-            raise InputError(f"`model`: {table.name} judges {table.judge}, but its model judges {kind}")
-    return shipped_judge_models(config) | own
+    tables = _judged_tables(config)
+    own = _read_all(config, tables, "model", lambda path, _: read_judge_model(path), taught)
+    for table in tables:
+        if table.name in own and (kind := own[table.name].KIND) not in table.judges:
+            judges = " or ".join(table.judges)
+            raise InputError(f"`model`: {table.name} judges {judges}, but its model judges {kind}")
+    return {shipped_key(kind): _shipped(kind) for table in tables for kind in table.judges} | own
 
 
 def shipped_key(kind: str) -> str:
     return f"(shipped {kind})"
-
-
-def shipped_judge_models(config: Config) -> dict[str, JudgeModel]:
-    return {shipped_key(kind): _shipped(kind) for table in config.mocap for kind in _kinds(table)}
 
 
 def load_calibrations(config: Config, taught: bool) -> dict[str, Calibration]:
@@ -136,9 +162,9 @@ def read_judge_model(path: Path, kind: str | None = None) -> JudgeModel:
 def parse_judge_model(content: bytes, origin: str, kind: str | None = None) -> JudgeModel:
     """With no `kind`, of whichever it is."""
     kind = kind or _kind_of(content)
-    if kind and kind not in JUDGES:
-        raise InputError(f"{origin} is not a usable model: it judges {kind}, not motion capture")
-    return JUDGES[kind or next(iter(JUDGES))].MODEL(content, origin)  # which says why it cannot be read
+    if kind and kind not in _JUDGE_MODELS:
+        raise InputError(f"{origin} is not a usable model: it judges {kind}, not motion capture or postures")
+    return _JUDGE_MODELS[kind or PostureModel.KIND](content, origin)  # which says why it cannot be read
 
 
 def kind_of_model(path: Path) -> str | None:
@@ -162,18 +188,18 @@ def _content(path: Path, key: str, largest_bytes: int) -> bytes:
         return file.read(largest_bytes + 1)
 
 
-def _kinds(table: Mocap) -> list[str]:
-    return [table.judge] if table.judge else list(JUDGES)
+def _judged_tables(config: Config) -> list[Mocap | Camera]:
+    return [*config.mocap, *config.camera]
 
 
 @cache
 def _shipped(kind: str) -> JudgeModel:
-    return JUDGES[kind].MODEL.shipped()
+    return _JUDGE_MODELS[kind].shipped()
 
 
 def _read_all(
     config: Config,
-    tables: Sequence[Target | Mocap],
+    tables: Sequence[RigTable],
     key: str,
     read: Callable[[Path, bool], Part],
     taught: bool,

@@ -6,31 +6,19 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-import msgspec
-
-from rigside.config import Config, Mocap, Target
+from rigside.config import FILE_KEYS, TABLE_KINDS, Camera, Config, Mocap, RigTable, Target
 from rigside.errors import InputError
 from rigside.files.batch import Header
-from rigside.judges.mocap.kinds import JUDGES
 from rigside.judges.model import JudgeModel
 from rigside.judges.strike.model import ZoneModel
-from rigside.loadout import (
-    Loadout,
-    kind_of_model,
-    load_calibrations,
-    load_judge_models,
-    load_models,
-    parse_judge_model,
-    parse_model,
-    shipped_judge_models,
-    shipped_key,
-)
-from rigside.settings import parse_settings, with_keys
+from rigside.loadout import Loadout, kind_of_model, parse_judge_model, parse_model
+from rigside.settings import parse_settings, with_keys, with_tables
 
 # A rig keeps the very same model while another's changes, as it did live.
 _recorded_model = lru_cache(16)(parse_model)
 _recorded_judge_model = lru_cache(16)(parse_judge_model)
-Table = TypeVar("Table", Target, Mocap)
+_TABLE_OF = {"strike": "target", "vault": "mocap", "gait": "mocap", "posture": "camera"}
+Table = TypeVar("Table", Target, Mocap, Camera)
 
 
 @dataclass(frozen=True)
@@ -45,96 +33,79 @@ class Overrides:
         """Where the given one has no table for a kind of rig that the file holds, the file's stand in."""
         own = _distrusted(header)
         config = self.config or own
-        config = msgspec.structs.replace(
-            config, target=config.target or own.target, mocap=config.mocap or own.mocap
+        config = with_tables(
+            config, **{kind: getattr(own, kind) for kind in TABLE_KINDS if not getattr(config, kind)}
         )
-        if self.kind in JUDGES:
-            wanted = [table for table in config.mocap if table.judge in {None, self.kind}] or config.mocap
+        only = self.kind and _TABLE_OF[self.kind]
+        if only == "mocap":
+            wanted = self._suited(config.mocap)
             config = with_keys(config, {f"{table.name}.judge": self.kind for table in wanted})
-        only = self.kind and ("mocap" if self.kind in JUDGES else "target")
         return with_keys(config, self._changes(config), only)
 
     def loadout(self, path: Path, header: Header) -> Loadout:
+        """Files are read only for what the recording does not hold, or is not to be judged with."""
         config = self.configuration(header)
-        changes = self._changes(config)
-        afresh, taught = self.config is not None or not header.config, self.config is not None
-        loadout = Loadout(config, {})
+        changes, afresh = self._changes(config), self.config is not None or not header.config
+        given = {table.name for table in config.tables if self.model and self.model.KIND in table.judges}
+
+        def to_read(table: RigTable) -> dict[str, Any]:
+            kept = [
+                key for key in FILE_KEYS if hasattr(table, key) and not (afresh or _sets(key, changes, table))
+            ]
+            return dict.fromkeys(kept + ["model"] * (table.name in given))
+
+        loadout = Loadout.load(config.with_each(to_read), taught=self.config is not None)
         if not afresh:
-            stored = {
-                name: content
-                for name, content in header.models.items()
-                if not self._replaces(
-                    changes, config.mocap if _is_of_markers(name, header) else config.target
-                )
-            }
-            loadout = _recorded(path, replace(header, models=stored), changes.get("trust_pickle") is True)
-            loadout = loadout.changed_to(config)
-        if afresh or _sets("calibration", changes, config.target):
-            loadout = replace(loadout, calibrations=load_calibrations(config, taught))
-        return self._with_judge_models(self._with_zone_models(loadout, taught), taught)
+            outdated = given | {table.name for table in config.tables if _sets("model", changes, table)}
+            recorded = _recorded(path, header, config, outdated, changes.get("trust_pickle") is True)
+            if any(_sets("calibration", changes, table) for table in config.target):
+                recorded = replace(recorded, calibrations={})
+            loadout = loadout.under(recorded)
+        config = config.with_each(lambda table: {"model": "(given)"} if table.name in given else {})
+        loadout = replace(loadout, config=config)
+        return loadout.with_model_for(given, self.model) if self.model else loadout
 
     def table_for_log(self, path: Path) -> Target:
         return _table_for(path, self.configuration(Header("")).target)
 
-    def for_take(self, path: Path) -> "Overrides":
-        """With only the table that is to judge this marker file."""
-        if not (self.config and self.config.mocap):
+    def for_file(self, path: Path, kind: str) -> "Overrides":
+        """With only the table, of this kind, that is to judge a marker file or a folder of frames."""
+        if not (self.config and (tables := getattr(self.config, kind))):
             return replace(self, config=None)
-        suited = [table for table in self.config.mocap if not self.kind or table.judge in {None, self.kind}]
-        table = _table_for(path, suited or self.config.mocap)
-        return replace(self, config=msgspec.structs.replace(self.config, target=(), mocap=(table,)))
+        alone = dict.fromkeys(TABLE_KINDS, ()) | {kind: (_table_for(path, self._suited(tables)),)}
+        return replace(self, config=with_tables(self.config, **alone))
+
+    def _suited(self, tables: Sequence[Table]) -> Sequence[Table]:
+        return [table for table in tables if self.kind in table.judges] or tables
 
     def _changes(self, config: Config) -> dict[str, Any]:
         """Among several kinds of rig, a model is for those of its own."""
         changes = parse_settings(self.settings)
-        if config.mocap and not self.kind and isinstance(model := changes.get("model"), str):
-            kind = kind_of_model(Path(model))
-            suited = (
-                [table for table in config.mocap if table.judge in {None, kind}]
-                if kind in JUDGES
-                else config.target
-            )
-            if suited:
+        if isinstance(model := changes.get("model"), str):
+            kind = self.kind or kind_of_model(Path(model)) or "strike"
+            if suited := [table for table in config.tables if kind in table.judges]:
                 changes |= dict.fromkeys((f"{table.name}.model" for table in suited), changes.pop("model"))
         return changes
 
-    def _replaces(self, changes: dict[str, Any], tables: Sequence[Target | Mocap]) -> bool:
-        """Whether the models stored for this kind of table give way."""
-        is_given = isinstance(self.model, ZoneModel) and any(isinstance(table, Target) for table in tables)
-        return is_given or _sets("model", changes, tables)
 
-    def _with_zone_models(self, loadout: Loadout, taught: bool) -> Loadout:
-        config = loadout.config
-        if isinstance(self.model, ZoneModel):
-            models = {table.name: self.model for table in config.target}
-            return replace(loadout, config=with_keys(config, {"model": "(given)"}, "target"), models=models)
-        return replace(loadout, models=loadout.models or load_models(config, taught))
-
-    def _with_judge_models(self, loadout: Loadout, taught: bool) -> Loadout:
-        config, models = loadout.config, loadout.judge_models
-        if isinstance(self.model, JudgeModel):
-            models = models | {table.name: self.model for table in config.mocap}
-        models = models or load_judge_models(config, taught)
-        return replace(loadout, judge_models=shipped_judge_models(config) | models)
-
-
-def _recorded(path: Path, header: Header, trusted: bool) -> Loadout:
-    config = _distrusted(header)
-    loadout = Loadout(config, {}, header.calibrations)
+def _recorded(path: Path, header: Header, config: Config, outdated: set[str], trusted: bool) -> Loadout:
+    """What it holds for `config`, but for the models of the outdated tables."""
+    own = _distrusted(header)
+    passed_over = [old for old, new in zip(own.tables, config.tables, strict=True) if new.name in outdated]
+    of_judges = Loadout.judge_keys(own)
+    loadout = Loadout(own, {}, header.calibrations)
     for name, content in header.models.items():
-        if _is_of_markers(name, header):
+        if any(table.name == name or table.names(name) for table in passed_over):
+            continue
+        if name in of_judges:
             loadout.judge_models[name] = _recorded_judge_model(content, f"{name} in {path}")
         else:
             loadout.models[name] = _recorded_model(content, f"{name} in {path}", trusted)
-    return loadout
+    return loadout.changed_to(config)
 
 
-def _is_of_markers(model: str, header: Header) -> bool:
-    return model in {*map(shipped_key, JUDGES), *(table.name for table in (header.config or Config()).mocap)}
-
-
-def _sets(key: str, changes: dict[str, Any], tables: Sequence[Target | Mocap]) -> bool:
-    return key in changes or any(f"{table.name}.{key}" in changes for table in tables)
+def _sets(key: str, changes: dict[str, Any], table: RigTable) -> bool:
+    return key in changes or f"{table.name}.{key}" in changes
 
 
 def _distrusted(header: Header) -> Config:

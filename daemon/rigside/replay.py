@@ -3,21 +3,24 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
+from itertools import groupby
 from pathlib import Path
 
-from rigside.addresses import host_and_port, is_natnet, is_serial, natnet_server
+from rigside.addresses import host_and_port, is_folder, is_natnet, is_serial, natnet_server
 from rigside.changes import NewCalibration, NewModel, SourceTrouble
-from rigside.config import DEFAULT_NATNET
-from rigside.core import Admitted, Core
+from rigside.config import DEFAULT_CAMERA, DEFAULT_NATNET
+from rigside.core import Admitted, Core, Inlet
 from rigside.errors import InputError, Unjudged
 from rigside.events import Event
 from rigside.files.batch import Batch, Header, header_for
+from rigside.files.frames import holds_frames, read_frame, sequences
 from rigside.files.inputs import find_files, holds_markers, new_run_id, open_input
 from rigside.files.log import Log
 from rigside.files.take import Take
 from rigside.files.takes import read_take
+from rigside.judges.posture.rig import CameraRig
 from rigside.judges.strike.rig import Seen
 from rigside.overrides import Overrides
 from rigside.studio import Studio
@@ -27,8 +30,8 @@ from rigside.wire.target import Packet
 
 log = logging.getLogger(__name__)
 
-Opened = Callable[[Studio, Take | None], None]
-"""Is told of each source of motion capture before its first frame, and of the marker file if it is one."""
+Opened = Callable[[Studio | CameraRig, Take | None], None]
+"""Is told of each studio and camera before its first frame, and of the marker file if it is one."""
 
 
 class Replay:
@@ -54,27 +57,37 @@ class Replay:
     def play(self, paths: Iterable[Path], progress: Callable[[int], None] | None = None) -> None:
         """A damaged file does not keep the others from being judged; its error is raised at the end."""
         troubles = []
-        for path in find_files(paths):
+        for path, frames in _with_frames_together(find_files(paths)):
             try:
-                if holds_markers(path):
+                if frames:
+                    self.play_frames(path, frames)
+                elif holds_markers(path):
                     self.play_take(path, read_take(path))
                     if progress:
                         progress(path.stat().st_size)
-                    continue
-                with open_input(path, self._overrides.table_for_log, progress) as (header, batches):
-                    self.play_batches(path, header, batches)
+                else:
+                    with open_input(path, self._overrides.table_for_log, progress) as (header, batches):
+                        self.play_batches(path, header, batches)
             except InputError as trouble:
                 troubles.append(trouble)
         if troubles:
             raise troubles[0]
         self.finish()
 
+    def play_frames(self, path: Path, frames: Sequence[Path]) -> None:
+        """Each video is a run of its own, and so is each picture that is of none."""
+        for files in sequences(frames):
+            header = header_for(new_run_id(), [], [DEFAULT_CAMERA])
+            self._core = core = self._core_for_file(path, header, "camera")
+            [camera] = core.cameras.values()
+            if self._opened:
+                self._opened(camera, None)
+            for file in files:
+                camera.receive(None, read_frame(file), still=len(files) == 1)
+            self._end_run()
+
     def play_take(self, path: Path, take: Take) -> None:
-        self._end_run()
-        self.path, self.header = path, header_for(new_run_id(), [DEFAULT_NATNET])
-        loadout = self._overrides.for_take(path).loadout(path, self.header)
-        core = Core(loadout, self.header.run, self._publish, listening=False)
-        core.utc_offset_s = time.time()
+        core = self._core_for_file(path, header_for(new_run_id(), [DEFAULT_NATNET]), "mocap")
         [studio] = core.studios.values()
         if self._opened:
             self._opened(studio, take)
@@ -114,7 +127,17 @@ class Replay:
             raise self._contradiction
         if self._rejected:
             skipped = self._rejected.total()
-            log.warning("%d of %d packets or lines were rejected: %s", skipped, self._messages, reasons)
+            log.warning(
+                "%d of %d packets, lines or frames were rejected: %s", skipped, self._messages, reasons
+            )
+
+    def _core_for_file(self, path: Path, header: Header, kind: str) -> Core:
+        self._end_run()
+        self.path, self.header = path, header
+        loadout = self._overrides.for_file(path, kind).loadout(path, header)
+        core = Core(loadout, header.run, self._publish, listening=False)
+        core.utc_offset_s = time.time()
+        return core
 
     def _start(self, first: Batch, from_log: Log | None) -> Core:
         loadout = self._overrides.loadout(self.path, self.header)
@@ -130,6 +153,8 @@ class Replay:
         if self._opened:
             for studio in core.studios.values():
                 self._opened(studio, None)
+            for camera in core.cameras.values():
+                self._opened(camera, None)
         began_s = first.arrivals[0].time_s if first.arrivals else first.tick_s
         for source, messages in self.header.greetings.items():
             if intake := self._intake(source):
@@ -144,6 +169,12 @@ class Replay:
             self._messages += heartbeat.packets
             self._rejected.update(heartbeat.rejected_for)
             self._judged |= bool(core.rigs) or any(studio.frames for studio in core.studios.values())
+            for camera in core.cameras.values():
+                self._judged |= camera.frames > 0
+                if fault := camera.fault():
+                    self._blame(
+                        camera.name, fault, is_wrong=not self.header.config or self._overrides != Overrides()
+                    )
             for studio in core.studios.values():
                 self._review(studio)
             for rows in filter(None, (intake.rows for intake in core.intakes.values())):
@@ -157,16 +188,34 @@ class Replay:
         for rig in studio.rigs:
             fault = studio.fault_of(rig)
             is_chosen = self._overrides != Overrides() and (rig.table.markers or rig.table.subject)
-            if fault and (rig.fault_of_axes() or is_chosen):
-                self._contradiction = Unjudged(f"{self.path}: {fault}")
-            elif fault and not self._opened:
-                log.warning("%s: %s", rig.table.name, fault)
+            if fault:
+                self._blame(rig.table.name, fault, is_wrong=bool(rig.fault_of_axes() or is_chosen))
+
+    def _blame(self, rig: str, fault: str, is_wrong: bool) -> None:
+        if is_wrong:
+            self._contradiction = Unjudged(f"{self.path}: {fault}")
+        elif not self._opened:
+            log.warning("%s: %s", rig, fault)
 
 
-def _intake_for(core: Core, header: Header, recorded: str) -> Intake | NatNetIntake | None:
+def _with_frames_together(paths: Iterable[Path]) -> Iterator[tuple[Path, list[Path]]]:
+    """Each input, with where its frames are if it has any. Frames named one by one count as their folder."""
+    for (path, has_frames), group in groupby(paths, _input_of):
+        members = list(group)
+        yield members[0] if len(members) == 1 else path, members * has_frames
+
+
+def _input_of(path: Path) -> tuple[Path, bool]:
+    has_frames = holds_frames(path)
+    return path.parent if has_frames and path.is_file() else path, has_frames
+
+
+def _intake_for(core: Core, header: Header, recorded: str) -> Inlet | None:
     """Of the configured source that stands for a recorded one."""
     if is_natnet(recorded):
         return _server_for(core, header, recorded)
+    if any(table.source == recorded for table in (header.config or header.assumed).camera):
+        return _camera_for(core, header, recorded)
     sources = list(core.intakes)
     if not sources:
         log.warning("passing over what came to %s, which began long after the rest", recorded)
@@ -199,5 +248,23 @@ def _server_for(core: Core, header: Header, recorded: str) -> NatNetIntake | Non
     return None
 
 
+def _camera_for(core: Core, header: Header, recorded: str) -> CameraRig | None:
+    """That of the same source, name or port or, if each has just one camera, that."""
+    in_file, cameras = (header.config or header.assumed).camera, list(core.cameras.values())
+    name = next(table.name for table in in_file if table.source == recorded)
+    matches = (
+        [each for each in cameras if each.table.source == recorded]
+        or [each for each in cameras if each.name == name]
+        or [each for each in cameras if _place(each.table.source) == _place(recorded)]
+        or cameras * (len(in_file) == 1)
+    )
+    if len(matches) == 1:
+        return matches[0]
+    log.warning("passing over the frames from %s, which is no [[camera]] table's `source`", recorded)
+    return None
+
+
 def _place(source: str) -> str:
+    if is_folder(source):
+        return source
     return source.partition("?")[0] if is_serial(source) else f"port {host_and_port(source, 'udp')[1]}"

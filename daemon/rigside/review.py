@@ -1,10 +1,11 @@
 """Once a second: the state of each rig and of each table that has none, and an event for each change."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
-from rigside.addresses import host_and_port, is_loopback, is_serial
+from rigside.addresses import folder_of, host_and_port, is_folder, is_loopback, is_serial
 from rigside.config import Config, Target
 from rigside.events import Event, Health, RigState
+from rigside.judges.posture.rig import CameraRig
 from rigside.judges.report import Report
 from rigside.judges.strike.rig import TargetRig
 from rigside.studio import Studio
@@ -21,12 +22,13 @@ class Review:
         config: Config,
         intakes: dict[str, Intake],
         studios: dict[str, Studio],
+        cameras: dict[str, CameraRig],
         emit: Callable[[Event], None],
         *,
         listening: bool,
     ) -> None:
         self._config, self._intakes, self._emit, self._listening = config, intakes, emit, listening
-        self._studios = studios
+        self._studios, self._cameras = studios, cameras
         self._started_s: float | None = None
         self._astray: dict[str, int] = {}
         self.reports: dict[str, Report] = {}
@@ -37,6 +39,7 @@ class Review:
     def look(self, now_s: float, rigs: Mapping[str, Mapping[int | None, TargetRig]]) -> None:
         if self._started_s is None:
             self._started_s = now_s
+        is_overdue = self._listening and now_s - self._started_s >= _FIRST_PACKET_WITHIN_S
         reports = {
             rig.name: self._report_on(rig, source, now_s) for source in rigs for rig in rigs[source].values()
         }
@@ -47,20 +50,26 @@ class Review:
                 continue
             self.states[table.name] = "silent"
             rows = self._intakes[table.source].rows
-            overdue = now_s - self._started_s >= _FIRST_PACKET_WITHIN_S and not (rows and rows.is_surveying)
-            if self._listening and overdue:
+            if is_overdue and not (rows and rows.is_surveying):
                 reports[table.name] = Report(
                     "silent", {None: self._why_unheard(table, bool(rigs[table.source]))}
                 )
-        for source, studio in self._studios.items():
-            is_due = studio.frames or (self._listening and now_s - self._started_s >= _FIRST_PACKET_WITHIN_S)
-            for name, report in studio.reports(now_s, self.troubles.get(source)).items():
-                self.states[name] = report.state
-                reports |= {name: report} if is_due else {}
+        for name, report, frames in self._reports_on_others(now_s):
+            self.states[name] = report.state
+            reports |= {name: report} if frames or is_overdue else {}
         for name, report in reports.items():
             if report != (before := self.reports.get(name, _WELL)):
                 self.reports[name] = report
                 self._announce(name, before, report)
+
+    def _reports_on_others(self, now_s: float) -> Iterator[tuple[str, Report, int]]:
+        """On each rig that is not a target, with the frames that it has had."""
+        for source, studio in self._studios.items():
+            for name, report in studio.reports(now_s, self.troubles.get(source)).items():
+                yield name, report, studio.frames
+        for source, camera in self._cameras.items():
+            unheard = f"frames have stopped on {source}" if camera.frames else nothing_heard(source, "camera")
+            yield camera.name, camera.report(now_s, self.troubles.get(source) or unheard), camera.frames
 
     def _announce(self, rig: str, before: Report, now: Report) -> None:
         if now.state != "silent":
@@ -117,13 +126,16 @@ class Review:
         return f"they cannot be read; set or check `{rows.trouble.key}`. `rigside inspect` says more"
 
 
-def nothing_heard(source: str) -> str:
+def nothing_heard(source: str, kind: str = "target") -> str:
+    if is_folder(source):
+        return f"no new frame in {folder_of(source)}; check --write_json. A share needs the forwarder"
     if is_serial(source):
         return f"nothing heard on {source}; check `baud`, and whether the board waits for `start`"
     host, port = host_and_port(source, "udp")
     if is_loopback(host):
         return (
             f"nothing heard on {source}, which only this machine can reach;"
-            f' for a rig on the network set source = "udp://0.0.0.0:{port}" in its [[target]]'
+            f' for a rig on the network set source = "udp://0.0.0.0:{port}" in its [[{kind}]]'
         )
-    return f"nothing heard on {source}; check the firewall, the board and `source` in its [[target]]"
+    sender = "the board" if kind == "target" else "the forwarder"
+    return f"nothing heard on {source}; check the firewall, {sender} and `source` in its [[{kind}]]"

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from rigside.config import Config
+from rigside.config import TABLE_KINDS, Config
 from rigside.errors import InputError, plainly
 
 
@@ -18,7 +18,7 @@ def with_keys(config: Config, changes: dict[str, Any], only: str | None = None) 
     keys = msgspec.to_builtins(config)
     chosen = [
         (table, written)
-        for kind in ([only] if only else ["target", "mocap"])
+        for kind in ([only] if only else TABLE_KINDS)
         for table, written in zip(getattr(config, kind), keys[kind], strict=True)
     ]
     for dotted, value in changes.items():
@@ -32,6 +32,14 @@ def with_keys(config: Config, changes: dict[str, Any], only: str | None = None) 
         return msgspec.convert(keys, Config)
     except (msgspec.ValidationError, TypeError) as error:
         raise InputError(f"--set: {plainly(error)}") from None
+
+
+def with_tables(config: Config, **tables: Any) -> Config:
+    """By kind, in place of its own."""
+    try:
+        return msgspec.structs.replace(config, **tables)
+    except ValueError as error:
+        raise InputError(f"the configuration and the file's own tables clash: {error}") from None
 
 
 def parse_settings(settings: Iterable[str]) -> dict[str, Any]:

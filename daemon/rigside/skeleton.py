@@ -1,5 +1,6 @@
 """The joints that every judge of a camera works on, and where each estimator puts them."""
 
+import re
 from enum import IntEnum
 from typing import Literal
 
@@ -11,7 +12,7 @@ Bodies = NDArray[np.float32]
 
 The unit is any, the same on both axes. A missing joint is three zeros.
 """
-LayoutName = Literal["coco17", "coco18", "body25", "body25b", "halpe26", "mpi15"]
+LayoutName = Literal["coco17", "coco18", "coco17neck", "body25", "body25b", "halpe26", "mpi15"]
 
 
 class Joint(IntEnum):
@@ -40,9 +41,17 @@ _FEET = "LBigToe LSmallToe LHeel RBigToe RSmallToe RHeel"
 LAYOUTS: dict[LayoutName, list[str]] = {
     "coco17": _COCO.split(),
     "coco18": f"Nose Neck {_ARMS} {_LEGS} {_FACE}".split(),
+    "coco17neck": f"{_COCO} Neck".split(),
     "body25": f"Nose Neck {_ARMS} MidHip {_LEGS} {_FACE} {_FEET}".split(),
     "body25b": f"{_COCO} Neck HeadTop {_FEET}".split(),
     "halpe26": f"{_COCO} Head Neck MidHip LBigToe RBigToe LSmallToe RSmallToe LHeel RHeel".split(),
     "mpi15": f"Head Neck {_ARMS} {_LEGS} Chest".split(),
 }
 JOINT_NAMES = LAYOUTS["coco17"]
+
+
+def layout_named(text: str) -> LayoutName:
+    """However it is spelled, such as `BODY_25B`."""
+    if (name := re.sub(r"[-_+ ]", "", text.lower())) not in LAYOUTS:
+        raise ValueError(f"{text!r} is not one of {', '.join(LAYOUTS)}")
+    return name

@@ -158,7 +158,7 @@ def _score_verdicts(people: "People", path: Path, overrides: "Overrides") -> tup
     from rigside.judges.gait.model import GaitModel
     from rigside.training.gait import fitting
 
-    loadout = overrides.for_take(path).loadout(path, header_for("", [DEFAULT_NATNET]))
+    loadout = overrides.for_file(path, "mocap").loadout(path, header_for("", [DEFAULT_NATNET]))
     model, _ = loadout.judge_models_for(loadout.config.mocap[0])["gait"]
     assert isinstance(model, GaitModel)
     scores, covered = fitting.evaluate(people, model)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from rigside.addresses import is_folder
 from rigside.cli import options
 from rigside.errors import InputError
 
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
     from rigside.findings import Findings, SensorFindings
     from rigside.judges.strike.detector import Samples
     from rigside.marker_findings import MarkerFindings
+    from rigside.pose_findings import PoseFindings
     from rigside.wire.markers import MarkerFrame
+    from rigside.wire.openpose import RawFrame
     from rigside.wire.target import Packet
 
 _TUNED_FROM_HZ = 200
@@ -34,9 +37,10 @@ _TUNED_FROM_HZ = 200
 def inspect(
     where: str, seconds: float, frames: bool, as_json: bool, config: Path | None, settings: tuple[str, ...]
 ) -> None:
-    """Say what a file or a stream holds, check its sensors or markers, and print a table that reads it.
+    """Say what a file or a stream holds, check it, and print a table that reads it.
 
-    URL is udp://HOST:PORT to listen on, serial:///dev/ttyACM0?baud=115200, or natnet://HOST of Motive.
+    URL is udp://HOST:PORT to listen on, serial:///dev/ttyACM0?baud=115200, natnet://HOST of Motive,
+    or folder:PATH that OpenPose is writing to.
     """
     import msgspec
 
@@ -44,18 +48,22 @@ def inspect(
     from rigside.inspection import Printers, inspect_file, inspect_stream
 
     overrides = options.overrides(config, settings)
-    printers = Printers(_print_frames, _print_markers) if frames else Printers()
-    if "://" in where:
+    printers = Printers(_print_frames, _print_markers, _print_poses) if frames else Printers()
+    if "://" in where or is_folder(where):
         inspection = inspect_stream(where, seconds, overrides, printers)
     elif Path(where).is_char_device():
         raise InputError(f"for a serial port, give serial://{where}?baud=115200 with the board's baud rate")
     else:
         inspection = inspect_file(Path(where), overrides, printers)
     if as_json and not frames:
-        click.echo(msgspec.json.encode([*findings(inspection), *inspection.mocap]))
+        click.echo(msgspec.json.encode([*findings(inspection), *inspection.mocap, *inspection.cameras]))
     elif not frames:
         reports = [_report(each, inspection.from_log) for each in findings(inspection)]
-        click.echo("\n\n".join(map("\n".join, [*reports, *map(_marker_report, inspection.mocap)])))
+        reports += [
+            *map(_marker_report, inspection.mocap),
+            *(_pose_report(each, where) for each in inspection.cameras),
+        ]
+        click.echo("\n\n".join(map("\n".join, reports)))
 
 
 def _print_frames(rig: str, packet: "Packet", readings: "Samples", timed: bool) -> None:
@@ -84,6 +92,47 @@ def _print_markers(frame: "MarkerFrame", strays: dict[str, list[float]]) -> None
     }
     flags = ["unverified"] if frame.unverified else []
     click.echo(msgspec.json.encode({"time_s": round(frame.time_s, 7), "markers": markers, "flags": flags}))
+
+
+def _print_poses(frame: "RawFrame", layout: str | None, time_s: float | None) -> None:
+    import msgspec
+
+    from rigside.skeleton import LAYOUTS, layout_named
+
+    names = LAYOUTS[layout_named(layout)] if layout else range(frame.points.shape[1])
+    people = (
+        {name: joint if joint[2] > 0 else None for name, joint in zip(names, person, strict=True)}
+        for person in frame.points.tolist()
+    )
+    listed = [next(people) if has_joints else {} for has_joints in frame.listed]
+    click.echo(
+        msgspec.json.encode(
+            {"time_s": time_s, "file": frame.file or None, "layout": layout, "people": listed}
+        )
+    )
+
+
+def _pose_report(found: "PoseFindings", where: str) -> Iterator[str]:
+    yield from _comment(", ".join(found.layouts) or "unknown", "layout   ")
+    unknown = "unknown, so repetitions have no tempo; set `rate_hz` to the video's"
+    yield from _comment(f"{found.rate_hz:g} Hz" if found.rate_hz else unknown, "rate     ")
+    if found.needs_aspect:
+        advice = "set `aspect` to the picture's width over its height, or to 1 for --keypoint_scale 5 or 6"
+        yield from _comment(f"not pixels; {advice}", "scale    ")
+    judgments = "".join(f"; {kind}: {count}" for kind, count in found.judgments.items())
+    yield from _comment(f"{found.frames}{judgments}", "frames   ")
+    listed = ", ".join(f"{people} in {frames}" for people, frames in found.people_in_frames.items())
+    yield from _comment(f"{listed} of the frames; {found.followed} followed", "people   ")
+    if found.missing_joints is not None:
+        yield from _comment(f"{found.missing_joints:.1%} missing", "joints   ")
+    yield from _comment(f"{found.lost_frames} frames", "loss     ")
+    yield from _comment(_skipped(found.rejected, found.messages, "frames"), "skipped  ")
+    if found.fault:
+        yield from _comment(found.fault, "fault    ")
+    is_live = found.table["source"] == where
+    yield from _table(
+        "camera", found.table, None if is_live else "where the frames come, such as folder:PATH"
+    )
 
 
 def _marker_report(found: "MarkerFindings") -> Iterator[str]:

@@ -13,7 +13,7 @@ from rigside.cli import options
 @options.config
 @options.settings
 def replay(paths: tuple[Path, ...], as_json: bool, config: Path | None, settings: tuple[str, ...]) -> None:
-    """Judge recordings, pcap or pcapng captures, logs, marker files or folders of them, and print the events.
+    """Judge recordings, captures, logs, marker files, OpenPose's frames or folders, and print the events.
 
     A recording is judged with the configuration and models stored in it, unless options say otherwise.
     Nothing is published.

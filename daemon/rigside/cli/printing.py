@@ -1,7 +1,20 @@
 """Events as lines on the terminal."""
 
 from rigside import events
-from rigside.events import Event, Gait, Health, Heartbeat, MarkerJudgment, Stride, Strike, Vault, ZoneJudgment
+from rigside.events import (
+    Event,
+    Gait,
+    Health,
+    Heartbeat,
+    MarkerJudgment,
+    PoseJudgment,
+    Posture,
+    Repetition,
+    Stride,
+    Strike,
+    Vault,
+    ZoneJudgment,
+)
 
 
 def line(event: Event, as_json: bool = False) -> str:
@@ -24,6 +37,9 @@ def _details(event: Event) -> str:
             return f"{event.subject or '':<10} {event.time_s:9.3f} s  " + "  ".join(
                 filter(None, parts + advice)
             )
+        case PoseJudgment():
+            parts = [*_measures(event), _flags(event.flags)]
+            return f"{f'person {event.person}':<10} {event.time_s:9.3f} s  " + "  ".join(filter(None, parts))
         case Health():
             return f"{event.state}: {event.cause}" if event.cause else event.state
         case Heartbeat():
@@ -40,7 +56,7 @@ def _known(form: str, value: object) -> str:
     return "" if value is None else form.format(value)
 
 
-def _measures(event: MarkerJudgment) -> list[str]:
+def _measures(event: MarkerJudgment | PoseJudgment) -> list[str]:
     match event:
         case Vault():
             return [
@@ -59,6 +75,14 @@ def _measures(event: MarkerJudgment) -> list[str]:
                 f"{event.cadence_steps_min:.0f} steps/min",
                 _known("{:.2f} m/s", event.speed_m_s),
                 event.verdict or "",
+            ]
+        case Posture():
+            return [event.posture, _known("{:.0%}", event.confidence)]
+        case Repetition():
+            return [
+                f"{event.exercise} {event.count}",
+                _known("depth {:.2f}", event.depth),
+                _known("in {:.1f} s", event.tempo_s),
             ]
     return []
 

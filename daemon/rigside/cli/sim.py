@@ -117,8 +117,9 @@ def target(
 )
 @staging.speed
 @click.option("--up", type=click.Choice(["x", "y", "z"]), help="The up axis to tell NatNet clients.")
+@click.option("--rig", help="Which target or camera. Default: every target, or else the first camera.")
 @staging.natnet_options
-def play(path: Path, up: str | None, **how: Any) -> None:
+def play(path: Path, up: str | None, rig: str | None, **how: Any) -> None:
     """Send a recording or capture again, or stream a marker file."""
     from rigside.addresses import is_natnet
     from rigside.files.inputs import holds_markers
@@ -129,7 +130,7 @@ def play(path: Path, up: str | None, **how: Any) -> None:
 
     to, pace = how["to"], (how["speed"], how["wait"])
     if not is_natnet(to):
-        _send(recorded(path, to), to, how["speed"])
+        _send(recorded(path, to, rig), to, how["speed"])
     elif holds_markers(path):
         take = read_take(path)
         scene = Scene(take.rate_hz, take.names, take.positions, up)

@@ -1,15 +1,16 @@
 """The core's inputs, as recordings and captures give them: the datagrams between one tick and the next."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import msgspec
 
-from rigside.addresses import is_natnet
+from rigside.addresses import is_natnet, is_serial
 from rigside.changes import Change, Greeting, NewCalibration, NewModel
-from rigside.config import Config, Mocap
+from rigside.config import Camera, Config, Mocap
 from rigside.judges.strike.calibration import Calibration
 from rigside.loadout import Loadout
+from rigside.wire.openpose import seems_a_frame
 from rigside.wire.target import Packet
 
 TICK_S = 0.05
@@ -65,12 +66,29 @@ class Header:
         return replace(self, troubles=self.troubles | {change.source: change.cause})
 
 
-def header_for(run: str, sources: Sequence[str]) -> Header:
-    """Of a file that has none, with a table for each NatNet server among its sources and one for the rest."""
+def header_for(run: str, sources: Sequence[str], cameras: Collection[str] = ()) -> Header:
+    """Of a file that has none, with a table for each NatNet server and camera, and one for the rest."""
     servers = [source for source in dict.fromkeys(sources) if is_natnet(source)]
-    names = ["mocap"] if len(servers) == 1 else [f"mocap-{number + 1}" for number in range(len(servers))]
-    targets = Config().target if not servers or len(set(sources)) > len(servers) else ()
-    return Header(run, assumed=Config(target=targets, mocap=tuple(map(Mocap, names, servers))))
+    others = {*servers, *cameras}
+    assumed = Config(
+        target=Config().target if not others or set(sources) - others else (),
+        mocap=tuple(map(Mocap, _names("mocap", len(servers)), servers)),
+        camera=tuple(map(Camera, _names("camera", len(cameras)), cameras)),
+    )
+    return Header(run, assumed=assumed)
+
+
+def header_of(run: str, arrivals: Sequence[Arrival]) -> Header:
+    """Of datagrams that no daemon recorded, by what they seem to be."""
+    frames = (each for each in arrivals if isinstance(each.data, bytes) and seems_a_frame(each.data))
+    cameras = dict.fromkeys(
+        each.source for each in frames if not is_natnet(each.source) and not is_serial(each.source)
+    )
+    return header_for(run, [each.source for each in arrivals], cameras)
+
+
+def _names(kind: str, count: int) -> list[str]:
+    return [kind] if count == 1 else [f"{kind}-{number + 1}" for number in range(count)]
 
 
 def with_ticks(arrivals: Iterable[Arrival], utc_offset_s: float = 0.0) -> Iterator[Batch]:

@@ -1,4 +1,4 @@
-"""Target packets and NatNet out of pcap and pcapng captures."""
+"""Target packets, poses and NatNet out of pcap and pcapng captures."""
 
 import logging
 import math
@@ -17,6 +17,7 @@ from rigside.errors import BadPacket, InputError
 from rigside.files.batch import Arrival
 from rigside.wire.lines import parse
 from rigside.wire.natnet import messages
+from rigside.wire.openpose import seems_a_frame
 from rigside.wire.target import MAGIC
 
 _MOST_UNFINISHED = 256
@@ -50,7 +51,7 @@ class _Datagram(NamedTuple):
 
 
 def read_capture(path: Path, file: BinaryIO) -> Iterator[Arrival]:
-    """What NatNet servers sent, and every datagram to a port from the first there that is like a target's.
+    """What NatNet servers sent, and every datagram to a port from the first there that is like a rig's.
 
     If there is neither, those to the port that has the most lines of numbers.
     """
@@ -58,7 +59,9 @@ def read_capture(path: Path, file: BinaryIO) -> Iterator[Arrival]:
     arrivals = _arrivals(path, file, set(), traffic)
     if not (first := next(arrivals, None)):
         if not traffic or max(traffic.values()) < _FEWEST_OF_A_STREAM:
-            raise InputError(f"{path} holds no target packets, no NatNet and no stream of readings as text")
+            raise InputError(
+                f"{path} holds no target packets, no NatNet, no poses and no stream of readings as text"
+            )
         file.seek(0)
         arrivals = _arrivals(path, file, {traffic.most_common(1)[0][0]}, traffic)
     yield from chain([first] if first else [], arrivals)
@@ -70,7 +73,7 @@ def _arrivals(path: Path, file: BinaryIO, ports: set[int], traffic: Counter[int]
     latest_s, servers = 0.0, _NatNetServers(path)
     for datagram in _datagrams(path, file):
         time_s, _, (_, port), data = datagram
-        if data.startswith(MAGIC):
+        if data.startswith(MAGIC) or (port not in ports and seems_a_frame(data)):
             ports.add(port)
         if source := f"udp://0.0.0.0:{port}" if port in ports else servers.source_of(datagram):
             latest_s = max(latest_s, time_s)

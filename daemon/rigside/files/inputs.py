@@ -12,7 +12,8 @@ from typing import Any
 
 from rigside.config import Target
 from rigside.errors import InputError
-from rigside.files.batch import Arrival, Batch, Header, header_for, with_ticks
+from rigside.files.batch import Arrival, Batch, Header, header_of, with_ticks
+from rigside.files.frames import holds_frames
 from rigside.files.log import Log
 from rigside.files.recording import MAGIC, RecordingReader
 from rigside.files.take import TAKE_SUFFIXES
@@ -20,7 +21,7 @@ from rigside.names import naturally
 
 _SUFFIXES = {".mcap", ".pcap", ".pcapng"}
 _LOG_SUFFIXES = {".txt", ".csv", ".tsv", ".log", ".jsonl", ".ndjson"}
-_KNOWN_SUFFIXES = _SUFFIXES | _LOG_SUFFIXES | TAKE_SUFFIXES
+_KNOWN_SUFFIXES = (*_SUFFIXES, *_LOG_SUFFIXES, *TAKE_SUFFIXES)
 _READ_BYTES = 65_536
 _TELLING_ARRIVALS = 10_000
 _NOTES = ".labels.csv", ".keep.txt"
@@ -46,7 +47,10 @@ def holds_markers(path: Path) -> bool:
 
 
 def find_files(paths: Iterable[Path]) -> list[Path]:
-    """The files named, and those under the folders named in the order of their names, each once."""
+    """The files named, and those under the folders named in the order of their names, each once.
+
+    A folder of frames counts as one file.
+    """
     found: list[Path] = []
     for path in paths:
         if not path.is_dir():
@@ -54,20 +58,23 @@ def find_files(paths: Iterable[Path]) -> list[Path]:
         elif inside := _inputs_under(path):
             found += sorted(inside, key=lambda each: naturally(str(each)))
         else:
-            raise InputError(f"{path} holds no .mcap, .pcap or .pcapng file, no marker file and no log")
+            raise InputError(
+                f"{path} holds no .mcap, .pcap or .pcapng file, no marker file, no frames and no log"
+            )
     return list({path.resolve(): path for path in found}.values())
 
 
 def _inputs_under(folder: Path) -> list[Path]:
     """Text beside recordings is labels or notes, unless it has labels of its own."""
-    files = [
-        each
-        for each in folder.rglob("*")
-        if each.suffix.lower() in _KNOWN_SUFFIXES
-        and each.is_file()
-        and not each.name.lower().endswith(_NOTES)
+    files, of_frames = [], []
+    for parent, _, names in os.walk(folder):
+        of_frames += [Path(parent)] if holds_frames(Path(parent)) else []
+        known = (name for name in names if name.lower().endswith(_KNOWN_SUFFIXES))
+        files += [Path(parent, name) for name in known if not name.lower().endswith(_NOTES)]
+    files = list(filter(Path.is_file, files))
+    recordings = of_frames + [
+        each for each in files if each.suffix.lower() in _SUFFIXES or holds_markers(each)
     ]
-    recordings = [each for each in files if each.suffix.lower() in _SUFFIXES or holds_markers(each)]
     stems = {each.with_suffix("") for each in recordings}
     logs = [
         each for each in files if each.suffix.lower() in _LOG_SUFFIXES and each.with_suffix("") not in stems
@@ -115,11 +122,11 @@ def open_input(
         else:
             from rigside.files.capture import read_capture  # dpkt is slow to import
 
-            sources, arrivals = _with_first_sources(read_capture(path, file))
-            yield header_for(new_run_id(), sources), with_ticks(arrivals)
+            first, arrivals = _with_first(read_capture(path, file))
+            yield header_of(new_run_id(), first), with_ticks(arrivals)
 
 
-def _with_first_sources(arrivals: Iterator[Arrival]) -> tuple[list[str], Iterator[Arrival]]:
+def _with_first(arrivals: Iterator[Arrival]) -> tuple[list[Arrival], Iterator[Arrival]]:
     """Damage that is met in looking ahead waits its turn, so that what precedes it is still judged."""
     first: list[Arrival] = []
     try:
@@ -128,7 +135,7 @@ def _with_first_sources(arrivals: Iterator[Arrival]) -> tuple[list[str], Iterato
         if not first:
             raise
         arrivals = _failing(damage)
-    return [arrival.source for arrival in first], chain(first, arrivals)
+    return first, chain(first, arrivals)
 
 
 def _failing(error: InputError) -> Iterator[Arrival]:

@@ -18,8 +18,8 @@ from rigside.errors import InputError
 from rigside.files.batch import Batch, Header
 from rigside.judges.strike.calibration import Calibration
 
-FORMAT = 3
-_READABLE = "1", "2", "3"  # each only added to the one before
+FORMAT = 4
+_READABLE = "1", "2", "3", "4"  # each only added to the one before
 MAGIC = MCAP0_MAGIC
 _LARGEST_RECORD = 256_000_000
 _ZSTD_FIELD, _ZSTD_FIELD_AT = b"\x04\x00\x00\x00zstd", 37  # in a chunk record

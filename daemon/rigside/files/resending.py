@@ -1,13 +1,16 @@
 """What a recording's rigs sent, ready to be sent again."""
 
 from collections.abc import Callable, Iterator
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
 from rigside.addresses import is_natnet, is_serial
+from rigside.config import Config
 from rigside.errors import InputError
 from rigside.files.batch import Arrival
+from rigside.files.frames import holds_frames
 from rigside.files.inputs import find_files, holds_markers, open_input
 from rigside.wire.target import MAGIC, Packet
 from rigside_sim.link import Datagram
@@ -17,20 +20,32 @@ from rigside_sim.target.firmware import encode_packet
 _COUNTS_PER_G = 1000
 
 
-def recorded(path: Path, url: str) -> Iterator[Datagram]:
-    """What the targets sent."""
+def recorded(path: Path, url: str, rig: str | None = None) -> Iterator[Datagram]:
+    """What this table's source brought. Without one, what the targets sent, or else the first camera."""
+
+    def suits(source: str, config: Config) -> bool:
+        if rig:
+            return any(
+                table.source == source for table in config.tables if rig == table.name or table.names(rig)
+            )
+        cameras = [table.source for table in config.camera]
+        return source not in cameras if config.target else source in cameras[:1]
+
     found = False
-    for time_s, arrival in _on_one_clock(path, lambda source: not is_natnet(source)):
+    for time_s, arrival in _on_one_clock(
+        path, lambda source, config: not is_natnet(source) and suits(source, config)
+    ):
         found = True
         yield time_s, _payload(arrival, is_serial(url))
     if not found:
-        raise InputError(f"{path} holds no target's packets; motion capture plays --to natnet://127.0.0.1")
+        whose = f"packets of {rig}" if rig else "target's packets or camera's frames"
+        raise InputError(f"{path} holds no {whose}; motion capture plays --to natnet://127.0.0.1")
 
 
 def served(path: Path) -> Iterator[Datagram]:
     """What the first NatNet server sent, and the requests that it answered."""
     first = None
-    for time_s, arrival in _on_one_clock(path, is_natnet):
+    for time_s, arrival in _on_one_clock(path, lambda source, config: is_natnet(source)):
         first = first or arrival.source
         if arrival.source == first and isinstance(arrival.data, bytes):
             yield time_s, arrival.data
@@ -38,19 +53,24 @@ def served(path: Path) -> Iterator[Datagram]:
         raise InputError(f"{path} holds no NatNet stream; a target's packets play --to udp:// or serial://")
 
 
-def _on_one_clock(path: Path, suits: Callable[[str], bool]) -> Iterator[tuple[float, Arrival]]:
+def _on_one_clock(path: Path, suits: Callable[..., bool]) -> Iterator[tuple[float, Arrival]]:
     """Each run follows the one before at once, as their clocks have nothing in common."""
     run, shift_s, time_s = None, 0.0, 0.0
     for file in find_files([path]):
+        if holds_frames(file):
+            if file == path:
+                raise InputError(f"{path} holds frames as files; `rigside replay` judges them")
+            continue
         if holds_markers(file):
             if file == path:
                 raise InputError(f"{path} is a marker file, which plays --to natnet://127.0.0.1")
             continue
         with open_input(file) as (header, batches):
-            for arrival in (each for batch in batches for each in batch.arrivals if suits(each.source)):
+            is_wanted = cache(partial(suits, config=header.config or header.assumed))
+            for arrival in (each for batch in batches for each in batch.arrivals if is_wanted(each.source)):
                 if header.run != run:
                     run, shift_s = header.run, time_s - arrival.time_s
-                    for source in filter(suits, header.greetings):
+                    for source in filter(is_wanted, header.greetings):
                         yield from ((time_s, Arrival(source, 0, data)) for data in header.greetings[source])
                 time_s = arrival.time_s + shift_s
                 yield time_s, arrival

@@ -15,6 +15,7 @@ LARGEST_BYTES = 4_000_000
 MOST_PEOPLE = 100
 _COUNTS = {45, 51, 54, 75, 78}
 _NOT_FINITE = re.compile(rb"(?<=[\[,:\s])[-+]?(?:nan(?:\(\w*\))?|inf(?:inity)?)(?=[\s,\]}])", re.IGNORECASE)
+_PEOPLE = re.compile(rb'"people"\s*:\s*\[')
 
 _Numbers = list[float | None] | None
 
@@ -49,6 +50,11 @@ class RawFrame(NamedTuple):
 
 
 _decode = msgspec.json.Decoder(_Frame).decode
+
+
+def seems_a_frame(data: bytes) -> bool:
+    """It may be only the start of one."""
+    return _PEOPLE.search(data) is not None
 
 
 def named(name: str, content: bytes) -> bytes:

@@ -101,6 +101,8 @@ def same_mount(gravity: Samples, other: Samples) -> bool:
 
 
 class ZoneModel:
+    KIND = "strike"
+
     def __init__(self, content: bytes, origin: str) -> None:
         """Read a model file's content. `origin` names it in errors."""
         try:
