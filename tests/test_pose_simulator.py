@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from rigside import skeleton
 from rigside.cli import pose_sim
 from rigside.errors import InputError
+from rigside.files.recording import RecordingReader
 from rigside.wire.openpose import decode
 from rigside_sim.pose import folder, openpose
 from rigside_sim.pose.body import POINTS, of_both_sides
@@ -306,3 +307,12 @@ def test_the_command_refuses_options_that_would_do_nothing(tmp_path):
     assert "need --to folder:PATH" in sim("--out", tmp_path / "frames", "--restart", 1).output
     assert "needs a folder" in sim("--out", tmp_path / "a.mcap", "--webcam").output
     assert not list(tmp_path.iterdir())
+
+
+def test_a_recording_stores_the_layout_and_aspect_that_its_frames_do_not_tell(tmp_path):
+    sim("--out", out := tmp_path / "a.mcap", "--seconds", 1, "--layout", "body25b", "--scale", 3)
+    with out.open("rb") as file:
+        header = RecordingReader(out, file).header
+    [camera] = header.config.tables
+    assert (header.simulated, camera.layout, camera.aspect) == (True, "body25b", 16 / 9)
+    assert (tmp_path / "a.labels.csv").exists()

@@ -12,6 +12,7 @@ from rigside.cli import options, staging
 from rigside.errors import InputError
 
 if TYPE_CHECKING:
+    from rigside.config import Config
     from rigside_sim.pose.practice import Practice
 
 _SHARE = options.Number(0, 1)
@@ -78,13 +79,15 @@ def sim(to: str | None, out: Path | None, labels: Path | None, **how: Any) -> No
         raise click.UsageError("--half-written and --restart need --to folder:PATH")
     if is_folder(to):
         _fill(folder_of(to), practice, labels, how["speed"], how["webcam"])
-    elif out and out.suffix.lower() != ".mcap":
+    elif out and out.suffix != ".mcap":
+        if out.suffix[1:].isalpha() and not out.is_dir():
+            raise InputError(f"--out: {out} is not a folder, and a recording's name ends in .mcap")
         _fill(out, practice, labels or labels_beside(out.resolve()), math.inf, how["webcam"])
     elif how["webcam"]:
         raise click.UsageError("--webcam names files, so it needs a folder")
     elif out:
         staging.prepare(out, labels, _LABEL_COLUMNS, _labels(practice))
-        staging.record(out, DEFAULT_CAMERA, datagrams)
+        staging.record(out, DEFAULT_CAMERA, datagrams, _config(practice))
     else:
         address = host_and_port(to, "udp")
         staging.prepare(None, labels, _LABEL_COLUMNS, _labels(practice))
@@ -101,10 +104,21 @@ def _practice(how: dict[str, Any]) -> "Practice":
 
     given = {key: value for key, value in how.items() if value is not None}
     faults = staging.built(Faults, (vars(Faults.only()) if how["clean"] else {}) | given)
+    if max(how["picture"]) > 10 * min(how["picture"]):
+        raise InputError("--picture: one side may be 10 times the other at most")
     try:
         return staging.built(Practice, given, faults=faults, camera=staging.built(Camera, given))
     except ValueError as error:
         raise InputError(f"--routine: {error}") from None
+
+
+def _config(practice: "Practice") -> "Config":
+    """What the frames do not say of themselves."""
+    from rigside.config import DEFAULT_CAMERA, Camera, Config
+
+    width, height = practice.camera.picture
+    aspect = width / height if practice.scale else None
+    return Config(target=(), camera=(Camera("mat", DEFAULT_CAMERA, layout=practice.layout, aspect=aspect),))
 
 
 def _fill(folder: Path, practice: "Practice", labels: Path | None, speed: float, webcam: bool) -> None:
