@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from rigside_sim.pose.practice import Practice
 
 _SHARE = options.Number(0, 1)
-_LAYOUTS = "body25", "body25b", "coco17", "coco18", "halpe26", "mpi15"
+_LAYOUTS = "body25", "body25b", "coco17", "coco17neck", "coco18", "halpe26", "mpi15"
 _LABEL_COLUMNS = "time_s", "until_s", "person", "posture", "exercise", "origin"
 log = logging.getLogger(__name__)
 

@@ -18,6 +18,7 @@ _ARMS, _LEGS = _sides("RL", "Shoulder", "Elbow", "Wrist"), _sides("RL", "Hip", "
 _FACE, _FEET = _sides("RL", "Eye") + _sides("RL", "Ear"), _sides("LR", "BigToe", "SmallToe", "Heel")
 LAYOUTS = {
     "coco17": _COCO,
+    "coco17neck": [*_COCO, "Neck"],
     "coco18": ["Nose", "Neck", *_ARMS, *_LEGS, *_FACE],
     "body25": ["Nose", "Neck", *_ARMS, "MidHip", *_LEGS, *_FACE, *_FEET],
     "body25b": [*_COCO, "UpperNeck", "HeadTop", *_FEET],
