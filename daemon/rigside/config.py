@@ -27,7 +27,6 @@ DEFAULT_NATNET = "natnet://127.0.0.1"
 DEFAULT_CAMERA = "udp://127.0.0.1:5560"
 DEFAULT_ZEROMQ = "tcp://127.0.0.1:5556"
 DEFAULT_WEB = "127.0.0.1:8750"
-FILE_KEYS = "model", "calibration"
 MOST_SENSORS = 32
 LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 10, 8000
 _LARGEST_FILE = 1_000_000
@@ -282,7 +281,9 @@ def _anchored(config: Config, home: Path) -> Config:
         return str(home / os.path.expanduser(name))  # noqa: PTH111 - Path raises on an unknown user
 
     def paths(table: RigTable) -> dict[str, Any]:
-        files = {key: anchored(name) for key in FILE_KEYS if (name := getattr(table, key, None))}
+        files = {
+            key: anchored(name) for key in ("model", "calibration") if (name := getattr(table, key, None))
+        }
         return files | (
             {"source": f"folder:{anchored(folder_of(table.source))}"} if is_folder(table.source) else {}
         )

@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-LAYOUTS = ["coco17", "coco18", "body25", "body25b", "halpe26", "mpi15"]
+LAYOUTS = ["coco17", "coco18", "coco17neck", "body25", "body25b", "halpe26", "mpi15"]
 BODY_KEYS = ["pose_keypoints_2d", "pose_keypoints", "body_parts"]
 OTHER_KEYS = ["time_s", "timed", "layout", "canvas_width", "canvas_height"]
 IS_FRAME = re.compile(r"[^.].*\.json", re.IGNORECASE)

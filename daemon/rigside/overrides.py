@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from rigside.config import FILE_KEYS, TABLE_KINDS, Camera, Config, Mocap, RigTable, Target
+from rigside.config import TABLE_KINDS, Camera, Config, Mocap, RigTable, Target
 from rigside.errors import InputError
 from rigside.files.batch import Header
 from rigside.judges.model import JudgeModel
@@ -49,9 +49,12 @@ class Overrides:
         given = {table.name for table in config.tables if self.model and self.model.KIND in table.judges}
 
         def to_read(table: RigTable) -> dict[str, Any]:
-            kept = [
-                key for key in FILE_KEYS if hasattr(table, key) and not (afresh or _sets(key, changes, table))
-            ]
+            held = (
+                []
+                if afresh
+                else ["calibration"] * isinstance(table, Target) + ["model"] * bool(header.models)
+            )
+            kept = [key for key in held if not _sets(key, changes, table)]
             return dict.fromkeys(kept + ["model"] * (table.name in given))
 
         loadout = Loadout.load(config.with_each(to_read), taught=self.config is not None)

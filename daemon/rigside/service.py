@@ -46,9 +46,16 @@ async def serve(config: Config) -> AsyncIterator[Addresses]:
         driver = Driver(loadout, run, publisher)
         stack.callback(driver.stop)
         sessions = {source: studio.intake.session for source, studio in driver.core.studios.items()}
+        tidied = {table.source for table in config.camera if table.delete_frames}
         sources = [
             await stack.enter_async_context(
-                listen(source, driver.receive, partial(driver.report, source), sessions.get(source))
+                listen(
+                    source,
+                    driver.receive,
+                    partial(driver.report, source),
+                    sessions.get(source),
+                    source in tidied,
+                )
             )
             for source in config.sources
         ]

@@ -46,6 +46,6 @@ sim.sim.add_command(gait.sim)
 )
 @click.version_option(package_name="rigside")
 def main() -> None:
-    """Judge each strike, vault and walk as it happens."""
+    """Judge each strike, vault, walk and posture as it happens."""
     logging.basicConfig(format="%(levelname)s %(message)s")
     logging.getLogger("rigside").setLevel(logging.INFO)

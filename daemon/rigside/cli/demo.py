@@ -5,7 +5,7 @@ import math
 import tempfile
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import takewhile
@@ -18,13 +18,15 @@ import numpy as np
 from rigside.addresses import host_and_port
 from rigside.cli.printing import line
 from rigside.client import AsyncSubscriber, Event, Heartbeat, Missed, Strike
-from rigside.config import Config, Mocap, Publish, Target, Web
+from rigside.config import Camera, Config, Mocap, Publish, Target, Web
 from rigside.service import serve, until_signalled
 from rigside_sim import sender
+from rigside_sim.link import Datagram
 from rigside_sim.mocap.scene import Scene
 from rigside_sim.mocap.server import Server
 from rigside_sim.mocap.vault import Vaulting
 from rigside_sim.mocap.walk import Walk
+from rigside_sim.pose.practice import Practice
 from rigside_sim.target import firmware
 from rigside_sim.target.blows import LEAD_IN_S, Workout
 
@@ -41,6 +43,7 @@ async def show(seconds: float) -> None:
     vaulting, walk = Vaulting(int(scene_s // _ATTEMPT_S), session=1, drills=0), Walk(scene_s)
     runway, walkway = _until_both_end(vaulting.scene(), walk.scene())
     scenes = {"runway": (runway, vaulting.table), "walkway": (walkway, walk.table)}
+    practice = Practice(max(len(runway.positions) / runway.rate_hz * times, seconds))
     received: list[Event] = []
     with ExitStack() as stack:
         # Any free ports, so that it can run beside a real daemon.
@@ -50,14 +53,15 @@ async def show(seconds: float) -> None:
             Publish("tcp://127.0.0.1:*"),
             web=Web("127.0.0.1:0"),
             target=(Target("dummy", "udp://127.0.0.1:0"),),
+            camera=(Camera("mat", "udp://localhost:0"),),
             mocap=tuple(_table(name, servers[name], keys) for name, (_, keys) in scenes.items()),
         )
         async with serve(config) as addresses, AsyncSubscriber(addresses.zeromq) as events:
             await events.receive()  # a first heartbeat proves the subscription
             stop = threading.Event()
-            datagrams = takewhile(lambda _: not stop.is_set(), dummy.datagrams())
             rigs = [
-                asyncio.to_thread(sender.send, datagrams, *host_and_port(addresses.sources[0], "udp")),
+                asyncio.to_thread(_send, dummy.datagrams(), addresses.sources[0], stop),
+                asyncio.to_thread(_send, practice.datagrams(), addresses.sources[-1], stop),
                 *(
                     asyncio.to_thread(_stream, servers[name], scene, times)
                     for name, (scene, _) in scenes.items()
@@ -96,6 +100,10 @@ def _table(name: str, server: Server, keys: dict[str, Any]) -> Mocap:
     return msgspec.convert({"name": name, "source": server.url} | keys, Mocap)
 
 
+def _send(datagrams: Iterable[Datagram], url: str, stop: threading.Event) -> None:
+    sender.send(takewhile(lambda _: not stop.is_set(), datagrams), *host_and_port(url, "udp"))
+
+
 def _stream(server: Server, scene: Scene, times: int) -> None:
     for _ in range(times):
         if not server.stream(scene, wait_s=_CLIENT_WITHIN_S):
@@ -119,4 +127,5 @@ def _summary(thrown: list[firmware.Truth], received: list[Event]) -> str:
     return (
         f"Of {len(thrown)} simulated blows, {len(strikes)} were received, {right} in the right zone."
         f" Vaults: {kinds['vault']}. Strides: {kinds['stride']}."
+        f" Postures: {kinds['posture']}. Repetitions: {kinds['repetition']}."
     )

@@ -1,25 +1,35 @@
 """Opens any source by its URL."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, closing
 from functools import partial
 
-from rigside.addresses import is_serial
-from rigside.sources import Receive, natnet, serial, udp
+from rigside.addresses import is_folder, is_serial
+from rigside.sources import Receive, folder, natnet, serial, udp
 from rigside.wire.natnet.session import Session
 
 
 @asynccontextmanager
 async def listen(
-    source: str, receive: Receive, report: Callable[[str | None], None], session: Session | None = None
+    source: str,
+    receive: Receive,
+    report: Callable[[str | None], None],
+    session: Session | None = None,
+    delete_frames: bool = False,
 ) -> AsyncIterator[str]:
-    """Gives the URL as bound. A port or a server may be missing for a while, and `report` is told why.
+    """Gives the URL as bound. A port, server or folder may be missing for a while, and `report` is told why.
 
     A NatNet server needs the `session` that `receive` keeps up to date.
     """
-    if session or is_serial(source):
-        follow = partial(natnet.follow, session=session) if session else serial.follow
+    follow: Callable[..., Coroutine[None, None, None]] | None = None
+    if session:
+        follow = partial(natnet.follow, session=session)
+    elif is_serial(source):
+        follow = serial.follow
+    elif is_folder(source):
+        follow = partial(folder.follow, delete=delete_frames)
+    if follow:
         following = asyncio.create_task(follow(source, receive, report))
         try:
             yield source

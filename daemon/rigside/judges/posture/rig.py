@@ -100,7 +100,7 @@ class CameraRig:
         if rejected >= _MANY_A_SECOND or (is_silent and self._rejected[0] > self._heard_s + 1):
             cause = f"frames on {self.table.source} are rejected: {self._rejected[1]}"
         elif late >= _MANY_A_SECOND:
-            cause = f"frames on {self.table.source} are out of order; do two senders share it?"
+            cause = "frames are out of order: two senders share the source, or `time_s` is not in seconds"
         if is_silent:
             return Report("silent", {None: cause or why_unheard})
         return Report("degraded", {None: cause}) if cause else Report("ok", {})
