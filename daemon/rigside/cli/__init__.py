@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from rigside.cli import calibrate, gait, inspecting, live, offline, sim, strike, teach, vault
+from rigside.cli import calibrate, gait, inspecting, live, offline, pose_sim, sim, strike, teach, vault
 from rigside.errors import InputError
 
 
@@ -35,6 +35,7 @@ def evaluate() -> None:
 
 sim.sim.add_command(vault.sim)
 sim.sim.add_command(gait.sim)
+sim.sim.add_command(pose_sim.sim)
 
 
 @click.group(
