@@ -32,9 +32,9 @@ _SLOWEST_STEP_S = 0.35
 _RISE_S = 0.15
 """Nobody keeps rising or falling for longer, though they may keep walking."""
 _GROWTH = 0.2
-_UNKNOWN_ASPECT = 2.0
+_ALIKE, _UNKNOWN_ASPECT = 1.22, 2.0
 # Who was here a moment ago has the first claim, then who was lost, then who is not yet confirmed.
-_LOST, _UNCONFIRMED, _NEW_POSE = 0.7, 0.5, 0.4
+_LOST, _UNCONFIRMED, _NEW_POSE = 0.75, 0.65, 0.3
 _CROWD = 3
 
 
@@ -58,7 +58,7 @@ def fits(tracks: Records, sightings: Records, time_s: float, before_s: float) ->
             growth = _growth(track, body)
             # Joints that stay put outweigh bones that seem to change.
             if apart + growth < reach and (growth < _GROWTH + step_s or apart < _REACH / 2):
-                table[row, column] = claim * math.exp(-apart - growth)
+                table[row, column] = claim * math.exp(-(apart + growth) / reach)
             elif track.id and body.credible and _in_place_of(track, body):
                 table[row, column] = claim * _NEW_POSE * math.exp(-0.1 * apart)
     return table
@@ -105,16 +105,15 @@ def _in_place_of(track: Track, body: Sighting) -> bool:
     (was_low, was_high), (low, high) = _box(track), _box(body)
     moved = (low + high - was_low - was_high) * (0.5 / track.size)
     was, now = was_high - was_low, high - low
-    alike = _ratio(track.size, body.size) < 1 + _GROWTH
-    as_long = _ratio(max(was.real, was.imag), max(now.real, now.imag)) < 1 + _GROWTH
-    if length(moved) < _SAME_SPOT and (alike or as_long):
-        return True
+    lain_or_risen = _is_upright(track) != _is_upright(body)
+    # In coordinates of up to 1 each axis may have a scale of its own, so lying down changes the size.
+    alike = _ratio(track.size, body.size) < (_UNKNOWN_ASPECT if lain_or_risen and track.size < 1 else _ALIKE)
+    # Some sources scale every pose to one box.
+    as_long = _ratio(max(was.real, was.imag), max(now.real, now.imag)) < _ALIKE
     same_feet = length(middle(track, ANKLE) - middle(body, ANKLE)) < _SAME_SPOT * track.size
-    if (was.real > was.imag) == (now.real > now.imag) or _is_upright(track) == _is_upright(body):
-        return bool(alike and same_feet)
-    same_floor = abs(high.imag - was_high.imag) < _SAME_SPOT * track.size
-    near = same_feet or (abs(moved.real) < 1 and (same_floor or abs(moved.imag) < _SAME_SPOT))
-    return bool(near and _ratio(track.size, body.size) < _UNKNOWN_ASPECT)
+    same_level = min(abs(high.imag - was_high.imag) / track.size, abs(moved.imag)) < _SAME_SPOT
+    near = same_level and abs(moved.real) < (1.0 if lain_or_risen else _SAME_SPOT)
+    return bool((alike or as_long) and (same_feet or near))
 
 
 @njit(cache=True)

@@ -27,7 +27,7 @@ _MEMORY_S = 2.5
 _VELOCITY_S, _JOINT_VELOCITY_S, _SIZE_S = 0.2, 0.03, 0.15
 
 # In sizes, and sizes a second.
-_CLEARLY_BETTER, _CLOSE = 0.25, 0.3
+_CLEARLY_BETTER, _CLOSE, _UNFORESEEN = 0.25, 0.22, 0.3
 _LEAP, _LEAP_A_SECOND = 0.4, 4.0
 
 _PARTS = np.array([(Joint.LEFT_EYE, SHOULDER), (SHOULDER, HIP), (HIP, JOINTS)])
@@ -84,7 +84,7 @@ def _shift(track: Track, body: Sighting) -> complex:
 def _miss(track: Track, joint: int, place: complex, shift: complex, step_s: float) -> float:
     """How far a place is from where the joint was heading."""
     if track.confidences[joint] == 0 or track.seen_s - track.joints_seen_s[joint] > BRIDGE_S:
-        return _CLOSE
+        return _UNFORESEEN
     expected = track.places[joint] + shift + track.joint_velocities[joint] * min(step_s, 0.1)
     return float(length(place - expected) / track.size)
 
@@ -92,18 +92,21 @@ def _miss(track: Track, joint: int, place: complex, shift: complex, step_s: floa
 @njit(cache=True)
 def _unswap(track: Track, body: Sighting, part: int, shift: complex, step_s: float) -> None:
     first, end = _PARTS[part, 0], _PARTS[part, 1]
-    start, best = end, _CLEARLY_BETTER
-    kept = swapped = 0.0
-    count = 0
+    start, count = end, 0
+    missed = saved = most_saved = 0.0
     for left in range(end - 2, first - 1, -2):
         for side in range(2):
             if body.confidences[left + side] > 0:
                 place = body.places[left + side]
-                kept += _miss(track, left + side, place, shift, step_s)
-                swapped += _miss(track, left + 1 - side, place, shift, step_s)
+                miss = _miss(track, left + side, place, shift, step_s)
+                missed += miss
+                saved += miss - _miss(track, left + 1 - side, place, shift, step_s)
                 count += 1
-        if kept - swapped > best and swapped < min(0.6 * kept, _CLOSE * count):
-            start, best = left, kept - swapped
+        if saved > most_saved:
+            start, most_saved = left, saved
+    # A swap explains the whole part. What only comes nearer is a new pose.
+    if most_saved < max(_CLEARLY_BETTER, 0.4 * missed, missed - _CLOSE * count):
+        start = end
     track.swapped_s[part] = max(track.swapped_s[part] + (step_s if start < end else -step_s), 0.0)
     lasting = track.swapped_s[part] > _LASTING_S
     if lasting:

@@ -22,7 +22,7 @@ _EVERYWHERE = (-math.inf, -math.inf, math.inf, math.inf)
 _CONFIRM_S, _CONFIRM_FRAMES = 0.14, 3
 _ABSENCE_COST, _DEEPEST_DEBT_S = 1.5, 0.35
 """Time away counts against a newcomer, so what flickers is never confirmed."""
-_KEEP_S, _KEEP_NEW_S = 2.5, 0.5
+_KEEP_S, _KEEP_NEW_S = 2.5, 1.0
 
 _Numbers = NDArray[np.int64]
 

@@ -37,6 +37,7 @@ _FEWEST_JOINTS, _FEWEST_SURE_JOINTS = 3, 6
 _SURE = 0.25
 _LONGEST_LINK, _LONGEST_JOIN = 2.2, 1.5
 """Times the usual. A slanted view shortens any bone, so there is no shortest."""
+_SHORTEST_TRUNK = 0.4
 _SAME_PLACE = 0.2
 _FARTHEST = 1e9
 
@@ -96,6 +97,11 @@ def _measure(body: Sighting) -> None:
     for link in range(len(_USUAL)):
         if stretch(body, body, link) > _LONGEST_LINK * body.size:
             body.credible = False
+    # The trunk and the shoulders are at right angles, so no view shortens both.
+    trunk = max(stretch(body, body, 0), stretch(body, body, 1))
+    shoulders = stretch(body, body, BONES - 1)
+    if min(trunk, shoulders) > 0 and max(trunk, shoulders) < _SHORTEST_TRUNK * body.size:
+        body.credible = False
 
 
 @njit(cache=True)
