@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from rigside.judges.posture.sightings import BONES, stretch
 from rigside.judges.posture.tracks import (
     ANKLE,
-    HIP,
     JOINTS,
     OPPOSITE,
     SHOULDER,
@@ -26,12 +25,15 @@ _REACH, _REACH_A_SECOND = 0.45, 3.0
 _FARTHEST_JOINT = 1.5
 _OUT_OF_SIGHT = 4.0
 _STOPPING = 0.1
-_SAME_SPOT = 0.45
+_SAME_SPOT, _SAME_LEVEL = 0.45, 0.3
 
 _SLOWEST_STEP_S = 0.35
 _RISE_S = 0.15
 """Nobody keeps rising or falling for longer, though they may keep walking."""
-_GROWTH = 0.2
+_DRIFT = 0.25
+"""How far off a prediction may be, as a share of the way predicted."""
+_GROWTH, _GROWTH_A_SECOND = 0.17, 0.5
+_LOW, _FLAT = 1.6, 1.3
 _ALIKE, _UNKNOWN_ASPECT = 1.22, 2.0
 # Who was here a moment ago has the first claim, then who was lost, then who is not yet confirmed.
 _LOST, _UNCONFIRMED, _NEW_POSE = 0.75, 0.65, 0.3
@@ -44,20 +46,22 @@ def fits(tracks: Records, sightings: Records, time_s: float, before_s: float) ->
     table = np.empty((len(tracks), len(sightings)))
     pan = _pan(tracks, sightings, time_s, before_s)
     step_s = min(time_s - before_s, _SLOWEST_STEP_S)
+    most_growth = _GROWTH + _GROWTH_A_SECOND * step_s
     for row in range(len(tracks)):
         track: Track = tracks[row]
         claim = _UNCONFIRMED if not track.id else _LOST if track.seen_s < before_s else 1.0
         travel = _travel(track, time_s)
-        reach = _REACH + _REACH_A_SECOND * step_s + min(0.25 * length(travel) / track.size, 1.0)
+        drift = min(_DRIFT * length(travel) / track.size, 1.0)
+        reach = _REACH + _REACH_A_SECOND * step_s + drift
         for column in range(len(sightings)):
             body: Sighting = sightings[column]
             table[row, column] = 0.0
             if length(body.centre - track.centre) > _OUT_OF_SIGHT * track.size + length(travel):
                 continue
-            apart = min(_apart(track, body, travel + pan), _apart(track, body, 0j) + _STOPPING)
+            apart = min(_apart(track, body, travel + pan), _apart(track, body, 0j) + _STOPPING + drift)
             growth = _growth(track, body)
             # Joints that stay put outweigh bones that seem to change.
-            if apart + growth < reach and (growth < _GROWTH + step_s or apart < _REACH / 2):
+            if apart + growth < reach and (growth < most_growth or apart < _REACH / 2):
                 table[row, column] = claim * math.exp(-(apart + growth) / reach)
             elif track.id and body.credible and _in_place_of(track, body):
                 table[row, column] = claim * _NEW_POSE * math.exp(-0.1 * apart)
@@ -105,21 +109,20 @@ def _in_place_of(track: Track, body: Sighting) -> bool:
     (was_low, was_high), (low, high) = _box(track), _box(body)
     moved = (low + high - was_low - was_high) * (0.5 / track.size)
     was, now = was_high - was_low, high - low
-    lain_or_risen = _is_upright(track) != _is_upright(body)
+    lain_or_risen = _lies(was, track.size) != _lies(now, body.size)
     # In coordinates of up to 1 each axis may have a scale of its own, so lying down changes the size.
     alike = _ratio(track.size, body.size) < (_UNKNOWN_ASPECT if lain_or_risen and track.size < 1 else _ALIKE)
     # Some sources scale every pose to one box.
     as_long = _ratio(max(was.real, was.imag), max(now.real, now.imag)) < _ALIKE
     same_feet = length(middle(track, ANKLE) - middle(body, ANKLE)) < _SAME_SPOT * track.size
-    same_level = min(abs(high.imag - was_high.imag) / track.size, abs(moved.imag)) < _SAME_SPOT
+    same_level = min(abs(high.imag - was_high.imag) / track.size, abs(moved.imag)) < _SAME_LEVEL
     near = same_level and abs(moved.real) < (1.0 if lain_or_risen else _SAME_SPOT)
     return bool((alike or as_long) and (same_feet or near))
 
 
 @njit(cache=True)
-def _is_upright(pose: Pose) -> bool:
-    trunk = middle(pose, HIP) - middle(pose, SHOULDER)
-    return not trunk.imag < abs(trunk.real)
+def _lies(extent: complex, size: float) -> bool:
+    return extent.imag < max(_LOW * size, extent.real / _FLAT)
 
 
 @njit(cache=True)

@@ -63,7 +63,7 @@ def _share(step_s: float, memory_s: float) -> float:
 
 @njit(cache=True)
 def _shift(track: Track, body: Sighting) -> complex:
-    """The trunk's move. Joints that agree with another count most, so neither a leap nor a swap tells."""
+    """The body's move, by pairs, which a swap leaves alone. Small moves count most, so a leap does not."""
     total, weights = 0j, 0.0
     for left in range(Joint.LEFT_EYE, JOINTS, 2):
         move, count = 0j, 0
