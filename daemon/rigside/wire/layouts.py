@@ -23,6 +23,7 @@ _BONES = {
     ("LHip", "LKnee"): 0.75,
     ("LKnee", "LAnkle"): 0.72,
 }
+_LONGEST_ACROSS = 0.3  # the bones that run across the body, and vanish from the side
 _FEWEST_BONES = 6
 _FORESHORTENED = 0.3  # any bone may point at the camera, so being short says little
 _CLEAR, _CLEAR_AGAINST_THE_USER = 0.08, 0.2
@@ -46,7 +47,8 @@ class _Layout:
         scales = (np.hypot(*(one - other)[:, :2].T) / self._sizes)[seen]
         if len(scales) < _FEWEST_BONES or not (usual := np.median(scales)) > 0:
             return None
-        return float(np.abs(np.log((scales / usual + _FORESHORTENED) / (1 + _FORESHORTENED))).mean())
+        ratios = np.maximum(scales / usual, self._sizes[seen] <= _LONGEST_ACROSS)
+        return float(np.abs(np.log((ratios + _FORESHORTENED) / (1 + _FORESHORTENED))).mean())
 
 
 def _right(name: str) -> str:
