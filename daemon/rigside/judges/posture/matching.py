@@ -64,7 +64,8 @@ def fits(tracks: Records, sightings: Records, time_s: float, before_s: float) ->
             if apart + growth < reach and (growth < most_growth or apart < _REACH / 2):
                 table[row, column] = claim * math.exp(-(apart + growth) / reach)
             elif track.id and body.credible and _in_place_of(track, body):
-                table[row, column] = claim * _NEW_POSE * math.exp(-0.1 * apart)
+                pace = abs(track.velocity.real) / track.size  # a passer-by is less likely to have stayed
+                table[row, column] = claim * _NEW_POSE * math.exp(-0.1 * apart) / (1 + pace)
     return table
 
 

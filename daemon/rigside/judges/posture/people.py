@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
 
 from rigside.config import Camera
 from rigside.judges.posture.matching import fits
@@ -36,6 +35,9 @@ class Tracked(NamedTuple):
 
 class People:
     def __init__(self, table: Camera) -> None:
+        from scipy.optimize import linear_sum_assignment  # half a second, which only a camera should cost
+
+        self._assign = linear_sum_assignment
         self._area = tuple(map(float, table.area or _EVERYWHERE))
         self._smallest = float(table.smallest)
         self._sightings = np.zeros(MOST_PEOPLE, SIGHTING)
@@ -50,7 +52,7 @@ class People:
         self._count, gone = _give_up(self._tracks[: self._count], time_s, before_s)
         sightings = self._sightings[: sight(bodies, self._area, self._smallest, self._sightings)]
         table = fits(self._tracks[: self._count], sightings, time_s, before_s)
-        rows, columns = linear_sum_assignment(table, maximize=True)
+        rows, columns = self._assign(table, maximize=True)
         mended = np.empty((len(sightings), JOINTS, 3), np.float32)
         self._count, self._last_id, ids = _advance(
             self._tracks, sightings, table, rows, columns, time_s, before_s, self._last_id, mended
