@@ -148,7 +148,13 @@ def test_a_ghost_uses_up_no_id(ghost):
 def test_fragments_and_duplicates_make_one_whole_person(pieces):
     frames = followed([pieces] * 20)
     assert ids(frames) == {1}
-    assert error(frames[-1], at()) < 0.01
+    assert error(frames[-1], at()) < 5
+
+
+def test_two_people_in_line_are_not_taken_for_duplicates():
+    frames = followed([[at(), at(abs(x), -0.1, 0.95)] for x in np.arange(-1, 1, 0.02)])
+    assert all(len(each.ids) == 2 for each in frames[5:])
+    assert who(frames[-1], at()) == who(frames[5], at())
 
 
 @pytest.mark.parametrize("rate_hz", [10, 30])

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rigside.config import Camera
 from rigside.judges.posture.matching import fits
 from rigside.judges.posture.mending import mend
-from rigside.judges.posture.sightings import sight
+from rigside.judges.posture.sightings import are_one, sight
 from rigside.judges.posture.smoothing import smooth
 from rigside.judges.posture.tracks import JOINTS, SIGHTING, TRACK, Records, Sighting, Track
 from rigside.skeleton import Bodies
@@ -107,16 +107,27 @@ def _advance(
                 track.id = last_id = last_id + 1
             mend(track, body, time_s)
             smooth(track, mended[shown])
-            body.credible = False  # as a newcomer
+            body.taken = True
             if track.id:
                 ids[shown] = track.id
                 shown += 1
     for column in range(len(sightings)):
         body = sightings[column]
-        if body.credible and count < len(tracks):
+        if body.credible and count < len(tracks) and not _is_taken(body, sightings):
+            body.taken = True
             _begin(tracks[count], body, time_s)
             count += 1
     return count, last_id, ids[:shown]
+
+
+@njit(cache=True)
+def _is_taken(body: Sighting, sightings: Records) -> bool:
+    """Whether a track has this sighting, or a duplicate of it."""
+    for column in range(len(sightings)):
+        other: Sighting = sightings[column]
+        if body.taken or (other.taken and are_one(other, body)):
+            return True
+    return False
 
 
 @njit(cache=True)

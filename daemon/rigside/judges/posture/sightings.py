@@ -1,4 +1,4 @@
-"""Makes one sighting of each person in a frame: joins fragments and duplicates, and doubts ghosts."""
+"""Makes one sighting of each person in a frame: joins fragments, and doubts ghosts."""
 
 import math
 
@@ -33,7 +33,7 @@ _ENDS = np.array([link[:2] for link in _LINKS])
 _USUAL = np.array([link[2] for link in _LINKS])
 
 _HEIGHT = 3.2
-_FEWEST_JOINTS, _FEWEST_SURE_JOINTS = 3, 6
+_FEWEST_JOINTS, _FEWEST_SURE_JOINTS, _WHOLE = 3, 6, 9
 _SURE = 0.25
 _LONGEST_LINK, _LONGEST_JOIN = 2.2, 1.5
 """Times the usual. A slanted view shortens any bone, so there is no shortest."""
@@ -52,9 +52,10 @@ def sight(bodies: Bodies, area: tuple[float, ...], smallest: float, sightings: R
             place = complex(bodies[person, joint, 0], bodies[person, joint, 1])
             new.places[joint] = place
             new.confidences[joint] = bodies[person, joint, 2] if length(place) < _FARTHEST else 0.0
+        new.taken = False
         _measure(new)
         for earlier in range(count):
-            if _are_one(sightings[earlier], new):
+            if are_one(sightings[earlier], new) and not _are_whole(sightings[earlier], new):
                 _join(sightings[earlier], new)
                 break
         else:
@@ -119,7 +120,7 @@ def _size(body: Sighting) -> float:
 
 
 @njit(cache=True)
-def _are_one(one: Sighting, other: Sighting) -> bool:
+def are_one(one: Sighting, other: Sighting) -> bool:
     """The joints that both have coincide, or they share none and bones of a likely length connect them."""
     size = max(one.size, other.size)
     if length(one.centre - other.centre) > _HEIGHT * size:
@@ -135,6 +136,15 @@ def _are_one(one: Sighting, other: Sighting) -> bool:
     for link in range(len(_USUAL)):
         longest = max(longest, max(stretch(one, other, link), stretch(other, one, link)))
     return bool(0 < longest < _LONGEST_JOIN * size)
+
+
+@njit(cache=True)
+def _are_whole(one: Sighting, other: Sighting) -> bool:
+    """Two whole bodies in one place may be two people in line. Only the tracks can tell."""
+    shared = 0
+    for joint in range(SHOULDER, JOINTS):
+        shared += one.confidences[joint] > 0 and other.confidences[joint] > 0
+    return shared >= _WHOLE
 
 
 @njit(cache=True)

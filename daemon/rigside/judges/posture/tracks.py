@@ -25,7 +25,7 @@ _POSE = [
     ("size", "f8"),
     ("centre", "c16"),
 ]
-SIGHTING = np.dtype([*_POSE, ("credible", "?")], align=True)
+SIGHTING = np.dtype([*_POSE, ("credible", "?"), ("taken", "?")], align=True)
 """A body in one frame. Only a credible one can be a newcomer."""
 TRACK = np.dtype(
     [
