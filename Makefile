@@ -33,6 +33,9 @@ bench: .venv/.dev .venv/.bench
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/gait.py
 	$(BIN)/python benchmarks/takes.py
 	$(BIN)/python benchmarks/streams.py
+	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/postures.py
+	$(BIN)/python benchmarks/repetitions.py
+	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/cameras.py
 
 model: .venv/.plain
 	$(BIN)/python -m rigside.training.shipped models/rigside_models/pretrained/strike.npz
