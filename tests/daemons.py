@@ -52,13 +52,13 @@ class Daemon:
         assert "Traceback" not in log
 
 
-def configure(folder, source="udp://127.0.0.1:0", keys="", udp_port=9):
+def configure(folder, source="udp://127.0.0.1:0", keys="", udp_port=9, kind="target"):
     (folder / "rigside.toml").write_text(f"""
         data_dir = "data"
         record.budget_gb = 0.02
         web.listen = "127.0.0.1:0"
         publish = {{ zeromq = "tcp://127.0.0.1:*", udp = ["127.0.0.1:{udp_port}"] }}
-        [[target]]
+        [[{kind}]]
         name = "dummy"
         source = "{source}"
         {keys}
@@ -85,3 +85,17 @@ def running(config):
 
 def is_strike(event):
     return event.kind == "strike"
+
+
+def read_until(process, text):
+    said = ""
+    while text not in said:
+        line = process.stdout.readline()
+        assert line, said + process.stderr.read()
+        said += line
+    return said
+
+
+def press(process, key):
+    process.stdin.write(f"{key}\n")
+    process.stdin.flush()

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from daemons import configure, is_strike, running
+from daemons import configure, is_strike, press, read_until, running
 from helpers import PATIENCE_S, judge, of_kind, packets, pulses, replayed, rigside, start
 from rigside import events
 from rigside.coaching.lesson import Lesson
@@ -46,20 +46,6 @@ class Athlete:
             self.sent += 1600
             self.events += self.daemon.until(is_strike)
         return self.events[-1]
-
-
-def read_until(process, text):
-    said = ""
-    while text not in said:
-        line = process.stdout.readline()
-        assert line, said + process.stderr.read()
-        said += line
-    return said
-
-
-def press(process, key):
-    process.stdin.write(f"{key}\n")
-    process.stdin.flush()
 
 
 def settled(daemon):
@@ -245,7 +231,7 @@ def test_a_spoiled_strike_is_not_counted():
     assert lesson.hear(strike, "take") == "high 1 of 3: 8.0 g"
     strike.flags.append("gap")
     assert "lost" in lesson.hear(strike, "take")
-    assert (lesson.counts, lesson.zone) == ([1, 0], 1)
+    assert (lesson.counts, lesson.due) == ([1, 0], 1)
 
 
 def held(pose, frames):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from rigside.cli import options
+from rigside.cli.prompts import words_for
 from rigside.errors import InputError, NeedsConsent
 
 if TYPE_CHECKING:
@@ -20,8 +21,13 @@ _STEPS = {"u": "undo", "undo": "undo", "t": "train", "train": "train", "q": "pau
 
 @click.command()
 @click.argument("rig")
-@click.option("--zones", help="Your own zones' names, with commas between. Default: the rig's present ones.")
+@click.option("--zones", help="For a target: its zones' names, with commas between. Default: as now.")
 @click.option("--strikes", type=click.IntRange(3, 1000), help="For each zone. Default: 20.")
+@click.option("--postures", help="For a camera: the postures' names, with commas between.")
+@click.option("--holds", type=click.IntRange(2, 20), help="Of each posture. Default: 3.")
+@click.option("--seconds", type=click.FloatRange(1, 10), help="Of each hold. Default: 3.")
+@click.option("--countdown", type=click.FloatRange(0, 60), help="Seconds to get into a posture. Default: 8.")
+@click.option("--only/--keep", default=None, help="Drop the camera's other postures. Default: keep them.")
 @click.option("--fresh", is_flag=True, help="Begin again, rather than resume an unfinished lesson.")
 @click.option("--install", type=options.EXISTING_FILE, help="Hold no lesson, but give the rig this model.")
 @click.option("--force", is_flag=True, help="Install the model even if it seems worse, or another rig's.")
@@ -31,13 +37,18 @@ def teach(
     rig: str,
     zones: str | None,
     strikes: int | None,
+    postures: str | None,
+    holds: int | None,
+    seconds: float | None,
+    countdown: float | None,
+    only: bool | None,
     fresh: bool,
     install: Path | None,
     force: bool,
     url: str | None,
     config: Path | None,
 ) -> None:
-    """Teach the running daemon the zones of RIG, by hitting each when asked."""
+    """Teach the running daemon a target's zones or a camera's postures, by doing each when asked."""
     from rigside.cli.remote import Remote
 
     daemon = Remote(url, config)
@@ -47,19 +58,30 @@ def teach(
                 daemon.call("PUT", rig, "model", body=install.read_bytes(), query=f"force={force}")
             )
             return
-        names = zones and [name.strip() for name in zones.split(",") if name.strip()]
-        status = daemon.call("PUT", rig, "lesson", body={"zones": names, "per_zone": strikes, "fresh": fresh})
+        wish = {
+            "zones": _names(zones),
+            "per_zone": strikes,
+            "postures": _names(postures),
+            "per_posture": holds,
+        }
+        more = {"hold_s": seconds, "countdown_s": countdown, "only": only, "fresh": fresh}
+        given = {key: value for key, value in (wish | more).items() if value is not None}
+        status = daemon.call("PUT", rig, "lesson", body=given)
         _conclude(daemon, _follow(daemon, status), force)
     except NeedsConsent as objection:
         raise InputError(f"not installed: {objection}. Add --force to install it all the same") from None
 
 
+def _names(listed: str | None) -> list[str] | None:
+    return [name.strip() for name in listed.split(",") if name.strip()] if listed else None
+
+
 def _follow(daemon: "Remote", status: dict[str, Any]) -> dict[str, Any]:
     """Show the lesson until it is paused or trained."""
-    rig, shown, revision = status["rig"], None, 0
+    rig, words, shown, revision = status["rig"], words_for(status), None, 0
     if done := sum(status["counts"]):
-        _say(f"Resuming the lesson of {rig}, which has {done} strikes.")
-    _say("Vary the force and the angle. Type u to undo a strike, t to train now or q to pause, then Enter.")
+        _say(f"Resuming the lesson of {rig}, which has {done} {words.PIECE}s.")
+    _say(f"{words.ADVICE} Type u to undo a {words.PIECE}, t to train now or q to pause, then Enter.")
     threading.Thread(target=_obey_keys, args=(daemon, rig), daemon=True).start()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -70,22 +92,22 @@ def _follow(daemon: "Remote", status: dict[str, Any]) -> dict[str, Any]:
             revision = status["revision"]
             if status["phase"] not in {"collecting", "training"}:
                 return status
-            if shown != (shown := (status["phase"], status["zone"])):
-                _say(_prompt(status), bold=True)
+            if shown != (shown := (status["phase"], words.step(status))):
+                _prompt(status)
             status = daemon.call("GET", rig, "lesson", query=f"after={revision}")
     except (KeyboardInterrupt, BrokenPipeError):
         paused: dict[str, Any] = daemon.call("POST", rig, "lesson", "pause")
         return paused
 
 
-def _prompt(status: dict[str, Any]) -> str:
+def _prompt(status: dict[str, Any]) -> None:
+    words = words_for(status)
     if status["phase"] == "training":
-        return f"Training on {sum(status['counts'])} strikes..."
-    zone = status["zone"]
-    left = status["per_zone"] - status["counts"][zone - 1]
-    # The athlete is looking at the target, not at the screen.
-    click.echo("\a" if sys.stdout.isatty() else "", nl=False)
-    return f"Hit {status['zones'][zone - 1]} {left} times (zone {zone} of {len(status['zones'])})."
+        _say(f"Training on {sum(status['counts'])} {words.PIECE}s...", bold=True)
+    elif prompt := words.prompt(status):
+        # The athlete is not looking at the screen.
+        click.echo("\a" if sys.stdout.isatty() else "", nl=False)
+        _say(prompt, bold=True)
 
 
 def _obey_keys(daemon: "Remote", rig: str) -> None:
@@ -100,29 +122,23 @@ def _obey_keys(daemon: "Remote", rig: str) -> None:
 
 
 def _conclude(daemon: "Remote", status: dict[str, Any], force: bool) -> None:
-    rig, outcome = status["rig"], status["outcome"]
+    rig, words = status["rig"], words_for(status)
     if status["phase"] == "training":
         _say(f"Training goes on in the daemon, and the lesson is kept in {status['folder']}.")
         return
     if status["phase"] == "paused":
-        if status["zone"] is None:
+        if status[words.TOPIC] is None:
             raise InputError(f"no model was installed; the lesson is kept in {status['folder']}")
-        _say(f"Paused with {sum(status['counts'])} strikes. Run `rigside teach {rig}` to go on.")
+        _say(f"Paused with {sum(status['counts'])} {words.PIECE}s. Run `rigside teach {rig}` to go on.")
         return
-    share = outcome["accuracy_before"]
-    before = f"The model in use placed {share:.1%}." if share else "The model in use placed none."
-    if outcome["wiring"]:
-        _say(outcome["wiring"], bold=True)
-    _say(
-        f"The new model placed {outcome['accuracy']:.1%} of {outcome['strikes']} strikes in the right zone,"
-        f" each without having trained on it. {before}"
-    )
-    _say(f"The recording, its labels and {Path(outcome['report']).name} are in {status['folder']}.")
+    for warning in words.warnings(status["outcome"]):
+        _say(warning, bold=True)
+    _say(words.summary(status))
     if status["objection"]:
         if not force:
             raise InputError(
-                f"not installed: {status['objection']}. `rigside teach {rig} --strikes"
-                f" {min(2 * status['per_zone'], 1000)}` adds strikes, and --force installs it as it is"
+                f"not installed: {status['objection']}. `rigside teach {rig} {words.more(status)}`"
+                f" adds {words.PIECE}s, and --force installs it as it is"
             )
         status = daemon.call("POST", rig, "lesson", "install")
     _say_installed(status["installed"])

@@ -1,7 +1,7 @@
 """Teaching a rig its zones: a state machine over strikes, which owns no clock or file."""
 
 from collections import Counter
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import msgspec
 from msgspec import Meta
@@ -45,6 +45,8 @@ class Shortfall(msgspec.Struct, tag=True):
 
 
 class Lesson(msgspec.Struct):
+    FILE: ClassVar = "lesson.json"
+
     zones: Annotated[list[str], Meta(min_length=2, max_length=MOST_ZONES)]
     per_zone: PerZone
     strikes: list[Taught] = []
@@ -60,18 +62,22 @@ class Lesson(msgspec.Struct):
             raise ValueError("each zone needs a name of its own")
 
     @property
+    def names(self) -> list[str]:
+        return self.zones
+
+    @property
     def counts(self) -> list[int]:
         counts = Counter(strike.zone for strike in self.strikes)
         return [counts[zone] for zone in range(1, len(self.zones) + 1)]
 
     @property
-    def zone(self) -> int | None:
-        """The one to hit now, from 1. None when every zone has its strikes."""
+    def due(self) -> int | None:
+        """The zone to hit now, from 1. None when every zone has its strikes."""
         return next((zone for zone, count in enumerate(self.counts, 1) if count < self.per_zone), None)
 
     def hear(self, strike: Strike, take: str) -> str:
         """Count a strike for the zone that was asked for, and say what became of it."""
-        zone = self.zone
+        zone = self.due
         assert zone
         if "gap" in strike.flags:
             return "Not counted: frames were lost in it."

@@ -1,26 +1,32 @@
-"""A lesson's folder: its state, and each sitting's recording with its labels."""
+"""A lesson's folder: its state, and what it took: recordings with their labels, or a table of postures."""
 
 import csv
 import io
 import secrets
 import time
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from itertools import takewhile
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
 from rigside.coaching.lesson import Lesson
+from rigside.coaching.posture_lesson import PostureLesson
 from rigside.config import Config, Target
 from rigside.errors import InputError
 from rigside.files.batch import TICK_S, Arrival, Batch, Header
 from rigside.files.inputs import labels_beside, new_run_id
 from rigside.judges.strike.rig import TargetRig
 from rigside.outputs.recorder import Recorder
+from rigside.skeleton import JOINT_NAMES
 from rigside.wire.target import Packet
 from rigside_models.saving import write_whole
 
-_STATE = "lesson.json"
+AnyLesson = TypeVar("AnyLesson", bound=Lesson | PostureLesson)
+
+MODEL, MODEL_IN_USE, TABLE = "model.npz", "before.npz", "postures.csv"
 # A judge that starts on the recording needs this much rest before the first strike.
 _SETTLING_S = 0.15
 
@@ -30,38 +36,57 @@ def new_folder(config: Config, rig: str) -> Path:
     return Path(config.data_dir, "lessons", rig, name)
 
 
-def unfinished(config: Config, rig: str, zones: list[str] | None) -> tuple[Path, Lesson] | None:
-    """The latest lesson since the last that was finished, with these zones if given. Empty ones come last."""
+def unfinished(
+    config: Config, rig: str, kind: type[AnyLesson], names: list[str] | None
+) -> tuple[Path, AnyLesson] | None:
+    """The latest lesson since the last that was finished, with these names if given. Empty ones come last."""
     folders = sorted(
-        (path.parent for path in Path(config.data_dir, "lessons", rig).glob(f"*/{_STATE}")), reverse=True
+        (path.parent for path in Path(config.data_dir, "lessons", rig).glob(f"*/{kind.FILE}")), reverse=True
     )
-    recent = takewhile(lambda each: not each[1].finished, ((folder, read(folder)) for folder in folders))
-    fitting = [(folder, lesson) for folder, lesson in recent if zones in (None, lesson.zones)]
-    return min(fitting, key=lambda each: not each[1].strikes, default=None)
+    recent = takewhile(lambda each: not each[1].finished, ((each, read(each, kind)) for each in folders))
+    fitting = [(folder, lesson) for folder, lesson in recent if names in (None, lesson.names)]
+    return min(fitting, key=lambda each: not any(each[1].counts), default=None)
 
 
-def read(folder: Path) -> Lesson:
+def read(folder: Path, kind: type[AnyLesson]) -> AnyLesson:
     try:
-        return msgspec.json.decode((folder / _STATE).read_bytes(), type=Lesson)
+        return msgspec.json.decode((folder / kind.FILE).read_bytes(), type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{folder / _STATE} is damaged ({error}); begin a fresh lesson") from None
+        raise InputError(f"{folder / kind.FILE} is damaged ({error}); begin a fresh lesson") from None
 
 
-def write(folder: Path, lesson: Lesson, changed_takes: set[str]) -> None:
+def write_zones(folder: Path, lesson: Lesson, changed_takes: set[str]) -> None:
     """Other takes' labels are left alone, as their owner may have added to them."""
     for take in changed_takes:
-        labels = io.StringIO()
         rows = [
             (each.time_s, each.zone, lesson.zones[each.zone - 1], each.boot)
             for each in lesson.strikes
             if each.take == take
         ]
-        csv.writer(labels, lineterminator="\n").writerows([("time_s", "zone", "zone_name", "boot"), *rows])
         if rows:
-            write_whole(labels_beside(folder / take), labels.getvalue().encode())
+            _write_table(labels_beside(folder / take), ("time_s", "zone", "zone_name", "boot"), rows)
         else:
             labels_beside(folder / take).unlink(missing_ok=True)
-    write_whole(folder / _STATE, msgspec.json.encode(lesson))
+    write_whole(folder / lesson.FILE, msgspec.json.encode(lesson))
+
+
+def write_postures(folder: Path, lesson: PostureLesson, model_in_use: bytes) -> None:
+    joints = [f"{joint}_{part}" for joint in JOINT_NAMES for part in "xyc"]
+    rows = (
+        ("unknown", f"hold_{clip}", number, hold.posture, *frame)
+        for clip, hold in enumerate(lesson.holds, 1)
+        for number, frame in enumerate(hold.frames)
+    )
+    _write_table(folder / TABLE, ("subject", "clip", "frame", "label", *joints), rows)
+    if not lesson.finished:
+        write_whole(folder / MODEL_IN_USE, model_in_use)
+    write_whole(folder / lesson.FILE, msgspec.json.encode(lesson))
+
+
+def _write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = io.StringIO()
+    csv.writer(table, lineterminator="\n").writerows([header, *rows])
+    write_whole(path, table.getvalue().encode())
 
 
 class Take:

@@ -1,65 +1,101 @@
 """Holds a lesson on a live rig: records it, has it trained in another process, and installs the model."""
 
 import asyncio
-import copy
-import logging
-import os
-import sys
+from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
 import msgspec
 
 from rigside.coaching import notebook
-from rigside.coaching.installing import Installed, install_model, table_of
-from rigside.coaching.lesson import FEWEST_PER_ZONE, Lesson, Outcome, Shortfall
-from rigside.coaching.notebook import Take
+from rigside.coaching.installing import Installed, Rig, install_model
+from rigside.coaching.lesson import Outcome, Shortfall
+from rigside.coaching.notebook import AnyLesson
+from rigside.coaching.posture_lesson import PostureOutcome
+from rigside.coaching.trainer import Result, trained
 from rigside.driver import Driver
 from rigside.errors import InputError, NeedsConsent
-from rigside.events import Event, Health, Strike
-from rigside.judges.strike.rig import TargetRig
+from rigside.events import Event, Health
 
+AnyRig = TypeVar("AnyRig", bound=Rig)
+Closing = Callable[[], None]
+"""Waits for the disk."""
 Phase = Literal["collecting", "paused", "training", "trained", "installed"]
 
-# With nobody following the prompts, strikes would be given the wrong zones.
+# With nobody following the prompts, what the rig senses would be given the wrong names.
 _UNWATCHED_S, _IDLE_S = 30.0, 600.0
-log = logging.getLogger(__name__)
 
 
-class Status(msgspec.Struct):
+class Wish(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+    """What is asked of a lesson. Each setting that is given replaces the lesson's own of that name."""
+
+    fresh: bool = False
+
+    @property
+    def names(self) -> list[str] | None:
+        raise NotImplementedError
+
+
+class Status(msgspec.Struct, kw_only=True):
     rig: str
     phase: Phase
-    zones: list[str]
     counts: list[int]
-    per_zone: int
-    zone: int | None
     folder: str
     revision: int
     notes: list[tuple[int, str]]
     """The latest things that happened, each with the revision that it made."""
-    outcome: Outcome | None
+    outcome: Outcome | PostureOutcome | None
     objection: str | None
     installed: Installed | None
 
 
-class Teacher:
-    def __init__(self, driver: Driver, rig: TargetRig, folder: Path, lesson: Lesson) -> None:
+class Teacher(ABC, Generic[AnyRig, AnyLesson]):
+    """All that does not depend on what is taught."""
+
+    TOPIC: ClassVar[str]
+    PIECE: ClassVar[str]
+    """What it collects, at least `FEWEST` times for each zone or posture."""
+    FEWEST: ClassVar[int]
+    WISH: ClassVar[type[Wish]]
+    LESSON: type[AnyLesson]
+
+    def __init__(self, driver: Driver, rig: AnyRig, folder: Path, lesson: AnyLesson) -> None:
         self._driver, self._rig, self.folder, self.lesson = driver, rig, folder, lesson
         self.phase: Phase = "paused"
-        self._take: Take | None = None
-        self._outcome: Outcome | None = None
+        self._outcome: Outcome | PostureOutcome | None = None
         self._objection: str | None = None
         self._installed: Installed | None = None
         self._notes: deque[tuple[int, str]] = deque(maxlen=100)
         self._revision, self._news = 0, asyncio.Event()
-        self._unsaved: set[str] = set()
         self._disk = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
         self._training: asyncio.Task[None] | None = None
         self._alarms: dict[float, asyncio.TimerHandle] = {}
+
+    @classmethod
+    async def open(cls, driver: Driver, rig: AnyRig, wish: Wish, last: "Teacher[Any, Any] | None") -> Self:
+        """For the rig's unfinished lesson, if it has one with these names, and otherwise for a new one."""
+        config = driver.core.loadout.config
+        try:
+            # A wish that cannot be met leaves the last lesson running.
+            new = cls._new_lesson(rig, wish.names) if wish.names or wish.fresh else None
+            if last:
+                await last.close()
+            search = config, rig.name, cls.LESSON, wish.names
+            found = None if wish.fresh else await asyncio.to_thread(lambda: notebook.unfinished(*search))
+            folder, lesson = found or (
+                notebook.new_folder(config, rig.name),
+                new or cls._new_lesson(rig, None),
+            )
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        for key, value in msgspec.structs.asdict(wish).items():
+            if value is not None and key not in {"fresh", f"{cls.TOPIC}s"}:
+                setattr(lesson, key, value)
+        return cls(driver, rig, folder, lesson)
 
     async def status(self, after: int = -1, wait_s: float = 0) -> Status:
         """Waits, for so long at most, until there is a revision after this one."""
@@ -67,40 +103,44 @@ class Teacher:
         if self._revision <= after:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._news.wait(), wait_s)
-        lesson = self.lesson
-        return Status(
-            *(self._rig.name, self.phase, lesson.zones, lesson.counts, lesson.per_zone, lesson.zone),
-            *(str(self.folder), self._revision, [note for note in self._notes if note[0] > after]),
-            *(self._outcome, self._objection, self._installed),
+        return self._status(
+            rig=self._rig.name,
+            phase=self.phase,
+            counts=self.lesson.counts,
+            folder=str(self.folder),
+            revision=self._revision,
+            notes=[note for note in self._notes if note[0] > after],
+            outcome=self._outcome,
+            objection=self._objection,
+            installed=self._installed,
         )
 
     async def resume(self) -> None:
         await self._stop_training()
-        if self.lesson.zone is None:
+        if self.lesson.due is None:
             self._begin_training()
         elif self.phase != "collecting":
             await self._collect()
 
     async def pause(self, why: str | None = None) -> None:
         if self.phase == "collecting":
-            take = self._stop_collecting()
+            closing = self._stop_collecting()
             self._enter("paused", why and f"Paused: {why}.")
-            await self._save(take)
+            await self._save(closing)
 
     async def undo(self) -> None:
         was_over = self.phase in {"training", "trained"}
         await self._stop_training()
-        if self.phase == "installed" or not (undone := self.lesson.undo()):
-            raise InputError("there is no strike to take back")
-        self._unsaved.add(undone.take)
+        if self.phase == "installed" or not (name := self._take_back()):
+            raise InputError(f"there is no {self.PIECE} to take back")
         if was_over:
             await self.resume()
-        self._note(f"Took back the last strike of {self.lesson.zones[undone.zone - 1]}.")
+        self._note(f"Took back the last {self.PIECE} of {name}.")
         await self._save()
 
     def train(self) -> None:
-        if min(self.lesson.counts) < FEWEST_PER_ZONE:
-            raise InputError(f"each zone needs {FEWEST_PER_ZONE} strikes before training")
+        if min(self.lesson.counts) < self.FEWEST:
+            raise InputError(f"each {self.TOPIC} needs {self.FEWEST} {self.PIECE}s before training")
         if self.phase in {"collecting", "paused"}:
             self._begin_training()
 
@@ -119,35 +159,54 @@ class Teacher:
         for alarm in self._alarms.values():
             alarm.cancel()
 
+    @classmethod
+    @abstractmethod
+    def _new_lesson(cls, rig: AnyRig, names: list[str] | None) -> AnyLesson:
+        """Raises ValueError for names that will not do."""
+
+    @abstractmethod
+    def _status(self, **common: Any) -> Status: ...
+
+    @abstractmethod
+    async def _attend(self) -> None:
+        """Begin to take what the rig senses."""
+
+    @abstractmethod
+    def _look_away(self) -> Closing | None: ...
+
+    @abstractmethod
+    def _take_back(self) -> str | None:
+        """Drop the last piece, and name what it was of."""
+
+    @abstractmethod
+    async def _write(self) -> None: ...
+
+    @property
+    def _may_forget(self) -> bool:
+        return False
+
     async def _collect(self) -> None:
-        source = table_of(self._driver, self._rig).source
-        self._take = await asyncio.to_thread(Take, self.folder, self._rig, source)
-        self._rig.tap(self._take.add)
+        await self._attend()
         self._driver.followers[self._rig.name] = self._hear
         self._enter("collecting")
-        for sensor, fault in self._rig.sensors.faults().items():
-            self._note(f"Sensor {sensor} {fault}.")
-        self._pause_in(_IDLE_S, "no strike has come for ten minutes")
+        self._stay_awake()
         await self._save()
 
     def _hear(self, event: Event) -> None:
         if isinstance(event, Health):
-            self._note(f"The rig is {event.state}{f': {event.cause}' if event.cause else ''}.")
-        elif isinstance(event, Strike) and self._take:
-            self._pause_in(_IDLE_S, "no strike has come for ten minutes")
-            if not self._take.holds(event.boot, event.time_s):
-                self._note("Not counted: it came before the recording had begun.")
-            elif not self._rig.sensors.all_usable:  # a mount that was moved on purpose is the reason to teach
-                faults = [f"sensor {sensor} {fault}" for sensor, fault in self._rig.sensors.faults().items()]
-                self._note(f"Not counted: {next(iter(faults), 'a sensor has just jumped')}.")
-            else:
-                self._count(event, self._take)
+            self._note_health(event.state, event.cause)
 
-    def _count(self, strike: Strike, take: Take) -> None:
-        self._note(self.lesson.hear(strike, take.name))
-        self._unsaved.add(take.name)
+    def _note_health(self, state: str, cause: str | None) -> None:
+        self._note(f"The rig is {state}{f': {cause}' if cause else ''}.")
+
+    def _stay_awake(self) -> None:
+        self._pause_in(_IDLE_S, f"no {self.PIECE} has come for ten minutes")
+
+    def _go_on(self) -> None:
+        """After the lesson was given a piece."""
+        self._stay_awake()
         self._soon(self._save())
-        if self.lesson.zone is None:
+        if self.lesson.due is None:
             self.train()
 
     def _begin_training(self) -> None:
@@ -158,31 +217,34 @@ class Teacher:
     async def _train(self, saving: asyncio.Task[None]) -> None:
         await asyncio.shield(saving)
         try:
-            result = await _trained(self.folder, self._rig.name)
+            result = await trained(self.TOPIC, self.folder, self._rig.name)
             await asyncio.shield(self._soon(self._act_on(result)))
         except InputError as error:
             self._enter("paused", f"Training failed: {error}")
 
-    async def _act_on(self, result: Outcome | Shortfall) -> None:
+    async def _act_on(self, result: Result) -> None:
         try:
-            if isinstance(result, Outcome):
-                self._outcome = result
-                await self._install(result, force=False)
-            else:
-                self.lesson.strikes = [each for each in self.lesson.strikes if each not in result.missing]
-                self._unsaved |= {each.take for each in result.missing}
-                self._note(f"{len(result.missing)} strikes never reached the disk, and are needed again.")
-                await self._collect()
+            await self._accept(result)
         except NeedsConsent as objection:
             self._objection = str(objection)
             self._enter("trained")
         except (InputError, OSError) as error:
             self._enter("paused", f"Cannot go on: {error}")
 
-    async def _install(self, outcome: Outcome, *, force: bool) -> None:
+    async def _accept(self, result: Result) -> None:
+        assert not isinstance(result, Shortfall)
+        self._outcome = result
+        await self._install(result, force=False)
+
+    async def _install(self, outcome: Outcome | PostureOutcome, *, force: bool) -> None:
         content = await asyncio.to_thread(Path(outcome.model).read_bytes)
         self._installed = await install_model(
-            self._driver, self._rig, content, force=force, rival_accuracy=outcome.accuracy_before
+            self._driver,
+            self._rig,
+            content,
+            force=force,
+            rival_accuracy=outcome.accuracy_before,
+            may_forget=self._may_forget,
         )
         self.lesson.finished, self._objection = True, None
         await self._save()
@@ -196,23 +258,17 @@ class Teacher:
             self._outcome = self._objection = None
         self._training = None
 
-    def _stop_collecting(self) -> Take | None:
-        self._rig.tap(None)
+    def _stop_collecting(self) -> Closing | None:
         self._driver.followers.pop(self._rig.name, None)
-        take, self._take = self._take, None
-        return take
+        return self._look_away()
 
-    async def _save(self, ended: Take | None = None) -> None:
+    async def _save(self, closing: Closing | None = None) -> None:
         async with self._disk:
-            takes, self._unsaved = self._unsaved, set()
-            lesson = copy.copy(self.lesson)
-            lesson.strikes = lesson.strikes.copy()
             try:
-                if ended:
-                    await asyncio.to_thread(ended.close)
-                await asyncio.to_thread(notebook.write, self.folder, lesson, takes)
+                if closing:
+                    await asyncio.to_thread(closing)
+                await self._write()
             except OSError as error:
-                self._unsaved |= takes
                 self._note(f"Cannot save the lesson in {self.folder}: {error.strerror}.")
 
     def _pause_in(self, seconds: float, why: str) -> None:
@@ -238,27 +294,3 @@ class Teacher:
             self._notes.append((self._revision, text))
         self._news.set()
         self._news = asyncio.Event()
-
-
-async def _trained(folder: Path, rig: str) -> Outcome | Shortfall:
-    child = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", "rigside.training.homework", folder, rig),
-        stdin=asyncio.subprocess.DEVNULL,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.PIPE,
-        env=os.environ | {"OMP_NUM_THREADS": "1"},
-    )
-    try:
-        printed, complaints = await child.communicate()
-    finally:
-        if child.returncode is None:
-            child.kill()
-            await child.wait()
-    if child.returncode:
-        lines = complaints.decode(errors="replace").splitlines() or [
-            f"it ended with status {child.returncode}"
-        ]
-        log.warning("training for %s failed: %s", rig, "\n".join(lines))
-        raise InputError(lines[-1])
-    result: Outcome | Shortfall = msgspec.json.decode(printed, type=Outcome | Shortfall)
-    return result

@@ -10,28 +10,33 @@ import numpy as np
 
 from rigside.coaching import notebook
 from rigside.coaching.lesson import FEWEST_PER_ZONE, Lesson, Outcome, Shortfall, Taught
+from rigside.coaching.posture_lesson import PostureLesson, PostureOutcome
 from rigside.errors import InputError
+from rigside.judges.posture.model import PostureModel
 from rigside.judges.strike.model import ZoneModel
 from rigside.overrides import Overrides
 from rigside.training import fitting, report
 from rigside.training.examples import Examples, from_files
+from rigside.training.posture import fitting as posture_fitting
+from rigside.training.posture.scoring import score
+from rigside.training.posture.tables import read_examples
 from rigside.training.wiring import wiring_notice
 from rigside_models.saving import write_whole
 
 _ENOUGH = 0.9
 
 
-def train_on(folder: Path, rig: str) -> Outcome | Shortfall:
-    lesson, examples = notebook.read(folder), from_files([folder], None, Overrides())
+def train_zones(folder: Path, rig: str) -> Outcome | Shortfall:
+    lesson, examples = notebook.read(folder, Lesson), from_files([folder], None, Overrides())
     if missing := _missing(lesson, examples):
         return Shortfall(missing)
     trained = fitting.train(examples, rig, fitting.DEFAULT_METHOD)
     # Loading it compiles its parts, so that the daemon finds them in the cache.
     model = ZoneModel(trained.content, "the new model")
-    write_whole(folder / "model.npz", model.content)
+    write_whole(folder / notebook.MODEL, model.content)
     report.write_for_training(folder / "report.html", examples, model, trained)
     return Outcome(
-        str(folder / "model.npz"),
+        str(folder / notebook.MODEL),
         str(folder / "report.html"),
         strikes=len(examples.seen),
         accuracy=model.about.scores["held_out_accuracy"],
@@ -49,9 +54,35 @@ def _missing(lesson: Lesson, examples: Examples) -> list[Taught]:
     return missing if any(kept < max(FEWEST_PER_ZONE, _ENOUGH * count) for kept, count in left) else []
 
 
+def train_postures(folder: Path, rig: str) -> PostureOutcome:
+    lesson, examples = notebook.read(folder, PostureLesson), read_examples([folder / notebook.TABLE])
+    in_use = PostureModel((folder / notebook.MODEL_IN_USE).read_bytes(), "the model in use")
+    trained = posture_fitting.train(examples, rig, keeping=None if lesson.only else in_use)
+    model = PostureModel(trained.content, "the new model")
+    write_whole(folder / notebook.MODEL, model.content)
+    _, held_out = examples.split(0)
+    before = score(in_use, held_out)
+    kept = [posture for posture in model.postures if posture not in lesson.postures]
+    return PostureOutcome(
+        str(folder / notebook.MODEL),
+        str(folder / notebook.TABLE),
+        holds=len(lesson.holds),
+        accuracy=round(trained.scores["held_out_accuracy"], 4),
+        accuracy_before=round((before["accuracy"] or 0) * before["known"] / len(held_out), 4),
+        kept=kept,
+        displaced={old: new for old in kept if (new := _taken_for(model, old)) in lesson.postures},
+    )
+
+
+def _taken_for(model: PostureModel, posture: str) -> str:
+    """What it calls most of that posture's own templates."""
+    return model.postures[np.bincount(model.opinions(model.templates[posture]).nearest).argmax()]
+
+
 if __name__ == "__main__":
     os.nice(10)
+    train = {"zone": train_zones, "posture": train_postures}[sys.argv[1]]
     try:
-        sys.stdout.buffer.write(msgspec.json.encode(train_on(Path(sys.argv[1]), sys.argv[2])))
+        sys.stdout.buffer.write(msgspec.json.encode(train(Path(sys.argv[2]), sys.argv[3])))
     except (InputError, OSError) as error:
         sys.exit(str(error))

@@ -2,29 +2,23 @@
 
 import asyncio
 from collections import defaultdict
+from typing import Any
 
 import msgspec
 from aiohttp import web
 
-from rigside.coaching import notebook
-from rigside.coaching.installing import home_of, install_calibration, install_model
-from rigside.coaching.lesson import Lesson, PerZone
+from rigside.coaching.installing import Rig, home_of, install_calibration, install_model
+from rigside.coaching.posture_teacher import PostureTeacher
 from rigside.coaching.teacher import Teacher
+from rigside.coaching.zone_teacher import ZoneTeacher
 from rigside.driver import Driver
-from rigside.errors import InputError
+from rigside.errors import InputError, plainly
+from rigside.judges.posture.rig import CameraRig
 from rigside.judges.strike import calibration
-from rigside.judges.strike.model import DUMMY_ZONES, MOST_ZONES
 from rigside.judges.strike.rig import TargetRig
 
-_PER_ZONE = 20
 _LONGEST_WAIT_S = 10.0
 _LARGEST_JSON = 100_000
-
-
-class _Wish(msgspec.Struct, forbid_unknown_fields=True):
-    zones: list[str] | None = None
-    per_zone: PerZone | None = None
-    fresh: bool = False
 
 
 class _Query(msgspec.Struct, forbid_unknown_fields=True):
@@ -42,7 +36,7 @@ def reply(body: object, status: int = 200) -> web.Response:
 class Api:
     def __init__(self, driver: Driver) -> None:
         self._driver = driver
-        self._teachers: dict[str, Teacher] = {}
+        self._teachers: dict[str, Teacher[Any, Any]] = {}
         self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     def routes(self) -> list[web.RouteDef]:
@@ -62,28 +56,27 @@ class Api:
             await teacher.close()
 
     async def _list_rigs(self, request: web.Request) -> web.Response:
-        review, heard = self._driver.core.review, {rig.name: rig for rig in self._driver.core.rigs}
-        states = dict.fromkeys(heard, "ok") | review.states
+        review, rigs = self._driver.core.review, {rig.name: rig for rig in self._rigs()}
+        heard = {name: "ok" for name, rig in rigs.items() if isinstance(rig, TargetRig) or rig.frames}
         return reply(
             {
                 name: {
                     "state": state,
                     "causes": list(review.reports[name].causes.values()) if name in review.reports else [],
-                    "sensors": heard[name].sensors.count if name in heard else None,
-                    "model": model.credit if name in heard and (model := heard[name].kit.model) else None,
+                    **_equipment(rigs.get(name)),
                 }
-                for name, state in states.items()
+                for name, state in (dict.fromkeys(rigs, "silent") | heard | review.states).items()
             }
         )
 
     async def _get_reading(self, request: web.Request) -> web.Response:
-        rig = self._rig(request)
+        rig = self._target(request)
         if self._driver.core.review.states.get(rig.name) == "silent":
             raise InputError(f"{rig.name} is silent")
         return reply(rig.sensors.reading()._asdict())
 
     async def _put_calibration(self, request: web.Request) -> web.Response:
-        rig, fitted = self._rig(request), calibration.loads(await _small_body(request), "the request")
+        rig, fitted = self._target(request), calibration.loads(await _small_body(request), "the request")
         async with self._turns[rig.name]:
             return reply(await install_calibration(self._driver, rig, fitted))
 
@@ -93,10 +86,16 @@ class Api:
             return reply(await install_model(self._driver, rig, content, force=_query(request).force))
 
     async def _put_lesson(self, request: web.Request) -> web.Response:
-        rig, wish = self._rig(request), msgspec.json.decode(await _small_body(request) or b"{}", type=_Wish)
-        home_of("model", self._driver, rig)  # fails now, rather than after the last strike
+        rig = self._rig(request)
+        kind: type[Teacher[Any, Any]] = PostureTeacher if isinstance(rig, CameraRig) else ZoneTeacher
+        try:
+            wish = msgspec.json.decode(await _small_body(request) or b"{}", type=kind.WISH)
+        except msgspec.ValidationError as error:
+            raise InputError(f"{rig.name} is taught {kind.TOPIC}s: {plainly(error)}") from None
+        home_of("model", self._driver, rig)  # fails now, rather than at the lesson's end
         async with self._turns[rig.name]:
-            teacher = await self._teacher_for(rig, wish)
+            teacher = await kind.open(self._driver, rig, wish, self._teachers.get(rig.name))
+            self._teachers[rig.name] = teacher
             await teacher.resume()
         return reply(await teacher.status())
 
@@ -121,26 +120,20 @@ class Api:
                     await teacher.insist()
         return reply(await teacher.status())
 
-    async def _teacher_for(self, rig: TargetRig, wish: _Wish) -> Teacher:
-        """For the rig's unfinished lesson, if it has one with these zones, and otherwise for a new one."""
-        config = self._driver.core.loadout.config
-        new = _new_lesson(rig, wish) if wish.zones or wish.fresh else None
-        if teacher := self._teachers.pop(rig.name, None):
-            await teacher.close()
-        found = (
-            None if wish.fresh else await asyncio.to_thread(notebook.unfinished, config, rig.name, wish.zones)
-        )
-        folder, lesson = found or (notebook.new_folder(config, rig.name), new or _new_lesson(rig, wish))
-        lesson.per_zone = wish.per_zone or lesson.per_zone
-        self._teachers[rig.name] = teacher = Teacher(self._driver, rig, folder, lesson)
-        return teacher
+    def _rigs(self) -> list[Rig]:
+        return [*self._driver.core.rigs, *self._driver.core.cameras.values()]
 
-    def _rig(self, request: web.Request) -> TargetRig:
+    def _target(self, request: web.Request) -> TargetRig:
+        if isinstance(rig := self._rig(request), CameraRig):
+            raise InputError(f"{rig.name} is a camera, and only a target has sensors")
+        return rig
+
+    def _rig(self, request: web.Request) -> Rig:
         """By its name, or by its table's if that has no other rig."""
         name, core = request.match_info["rig"], self._driver.core
         tables = [table for table in core.loadout.config.target if table.name == name]
-        rigs = [rig for rig in core.rigs if rig.name == name] or [
-            rig for rig in core.rigs for table in tables if table.names(rig.name)
+        rigs = [rig for rig in self._rigs() if rig.name == name] or [
+            rig for rig in self._rigs() for table in tables if table.names(rig.name)
         ]
         if len(rigs) == 1:
             return rigs[0]
@@ -149,26 +142,20 @@ class Api:
             raise web.HTTPNotFound(
                 text=": ".join([f"{name} has not been heard", *(report.causes.values() if report else ())])
             )
-        heard = ", ".join(rig.name for rig in rigs or core.rigs) or "none"
+        heard = ", ".join(rig.name for rig in rigs or self._rigs()) or "none"
         raise web.HTTPNotFound(text=f"no one rig is called {name}; those heard are: {heard}")
 
-    def _teacher(self, request: web.Request) -> Teacher:
+    def _teacher(self, request: web.Request) -> Teacher[Any, Any]:
         if teacher := self._teachers.get(name := self._rig(request).name):
             return teacher
         raise web.HTTPNotFound(text=f"{name} has no lesson open")
 
 
-def _new_lesson(rig: TargetRig, wish: _Wish) -> Lesson:
-    model = rig.kit.model if rig.kit.model and rig.kit.model.details.sensors == rig.sensors.count else None
-    known = model and [model.details.zone_names[zone - 1] or f"zone_{zone}" for zone in model.details.zones]
-    by_sensor = [f"zone_{sensor + 1}" for sensor in range(rig.sensors.count)]
-    zones = wish.zones or known or ([*DUMMY_ZONES] if len(by_sensor) == len(DUMMY_ZONES) else by_sensor)
-    if not 2 <= len(zones) <= MOST_ZONES:
-        raise InputError(f"name the zones of {rig.name}: 2 to {MOST_ZONES} of them")
-    try:
-        return Lesson(zones, wish.per_zone or _PER_ZONE)
-    except ValueError as error:
-        raise InputError(str(error)) from None
+def _equipment(rig: Rig | None) -> dict[str, object]:
+    if isinstance(rig, CameraRig):
+        return {"sensors": None, "model": rig.model.credit, "postures": rig.model.postures}
+    model = rig.kit.model if rig else None
+    return {"sensors": rig.sensors.count if rig else None, "model": model.credit if model else None}
 
 
 def _query(request: web.Request) -> _Query:
