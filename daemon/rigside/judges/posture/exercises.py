@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rigside.events import Exercise
 from rigside.judges.posture.dips import (
@@ -46,14 +47,21 @@ class Trip(NamedTuple):
         return between(self.rest, joint, self.turn, joint).imag
 
     def strays(self, joint: int, distance: float) -> bool:
-        """Whether both sides leave their place, for longer than a glitch."""
+        """Whether both sides leave their place."""
         away = np.abs(self.points[:, joint : joint + 2] - self.rest[joint : joint + 2])
-        return bool(np.count_nonzero(np.fmin(away[:, 0], away[:, 1]) > distance) > 0.2 * len(away))
+        return _lasts(np.fmin(*away.T) > distance)
+
+    def comes_back(self) -> bool:
+        """Whether the shoulders retrace their way, as they do not when one pose leads on to another."""
+        went = _length(between(self.rest, SHOULDER, self.turn, SHOULDER))
+        return not _length(between(self.rest, SHOULDER, self.points[-1], SHOULDER)) > 0.7 * went
 
     def bend_deg(self, upper: int, middle: int, lower: int) -> float | None:
         """Only where both bones keep their length in the picture, and so are seen squarely."""
         bones = self.bone(upper, middle), self.bone(middle, lower)
-        if not all(0.85 * abs(at_rest) < abs(at_turn) < 1.15 * abs(at_rest) for at_rest, at_turn in bones):
+        if not all(
+            abs(_length(bent) - _length(straight)) < 0.15 * _length(straight) for straight, bent in bones
+        ):
             return None
         bend_deg = _angle_deg(bones[0][1], bones[1][1])
         return bend_deg if bend_deg > 60 else None  # less cannot be so deep: the view hides it
@@ -62,6 +70,16 @@ class Trip(NamedTuple):
 class Depth(NamedTuple):
     share: float
     degrees: float | None
+
+
+def _lasts(frames: NDArray[np.bool_]) -> bool:
+    """For longer than a glitch."""
+    return bool(np.count_nonzero(frames) > 0.15 * len(frames))
+
+
+def _length(bone: complex) -> float:
+    """`abs` of a complex NaN raises OverflowError if some earlier call left `errno` set."""
+    return math.hypot(bone.real, bone.imag)
 
 
 def _angle_deg(one: complex, other: complex) -> float:
@@ -79,22 +97,34 @@ def _is_squat(trip: Trip, leg: float, lowered: float) -> bool:
         _straight(thigh, shin)
         and trip.drop(SHOULDER) > 0.4 * lowered  # and not the feet that rise
         and not trip.strays(ANKLE, 0.5 * leg)
-        and not trip.height_left(KNEE, ANKLE) < 0.25  # kneeling
-        and not any(other(trip, leg) for other in (_lunges, _stoops, _sits, _recedes))
+        and not _length(between(trip.rest, ANKLE, trip.points[-1], ANKLE)) > 0.3 * leg
+        and not any(other(trip, leg) for other in (_lunges, _kneels, _stoops, _lies, _sits, _recedes))
     )
 
 
 def _lunges(trip: Trip, leg: float) -> bool:
     """One knee is far below the other, or one foot far ahead."""
-    knees, feet = (trip.turn[joint] - trip.turn[joint + 1] for joint in (KNEE, ANKLE))
-    stepped = abs(feet) - abs(trip.rest[ANKLE] - trip.rest[ANKLE + 1])
-    return bool(abs(knees.imag - feet.imag) > 0.27 * leg or stepped > 0.5 * leg)
+    hips, knees, feet = (complex(trip.turn[joint] - trip.turn[joint + 1]) for joint in (HIP, KNEE, ANKLE))
+    stance = complex(trip.rest[ANKLE] - trip.rest[ANKLE + 1])
+    stepped = _length(feet) - _length(stance) > 0.5 * leg or abs(feet.imag) - abs(stance.imag) > 0.2 * leg
+    return stepped or abs((knees - (hips if cmath.isnan(feet) else feet)).imag) > 0.27 * leg
+
+
+def _kneels(trip: Trip, leg: float) -> bool:
+    shin = trip.height_left(KNEE, ANKLE)
+    return shin < 0.25 or shin < trip.height_left(HIP, KNEE) - 0.4
 
 
 def _stoops(trip: Trip, leg: float) -> bool:
-    """The trunk is level, or leans far with the hands at the floor."""
-    reaches_floor = trip.bone(WRIST, ANKLE)[1].imag < 0.2 * leg
-    return trip.height_left(SHOULDER, HIP) < (0.55 if reaches_floor else 0.1)
+    """The trunk is level, or leans far with the hands well below the knees."""
+    reaches_down = trip.bone(KNEE, WRIST)[1].imag > 0.2 * leg
+    return trip.height_left(SHOULDER, HIP) < (0.55 if reaches_down else 0.1)
+
+
+def _lies(trip: Trip, leg: float) -> bool:
+    """Seen from the feet, the hips seem off the floor. But no squat brings the shoulders so low."""
+    heights = (trip.points[:, ANKLE : ANKLE + 2] - trip.points[:, SHOULDER : SHOULDER + 2]).imag
+    return _lasts(np.fmax(*heights.T) < 0.33 * trip.bone(SHOULDER, ANKLE)[0].imag)
 
 
 def _sits(trip: Trip, leg: float) -> bool:
@@ -126,9 +156,7 @@ def _squat_without_feet(trip: Trip) -> Depth | None:
     feet_seen = not math.isnan(trip.height_left(HIP, ANKLE))
     if feet_seen or trip.strays(KNEE, 1.2 * thigh) or not _is_squat(trip, 2 * thigh, thigh * (1 - trip.left)):
         return None
-    return (
-        None if abs((trip.turn[KNEE] - trip.turn[KNEE + 1]).imag) > thigh / 2 else Depth(1 - trip.left, None)
-    )
+    return Depth(1 - trip.left, None)
 
 
 def _push_up(trip: Trip) -> Depth | None:
@@ -136,12 +164,11 @@ def _push_up(trip: Trip) -> Depth | None:
     lowered = arm.imag * (1 - trip.left)
     if (
         _straight(trip.bone(SHOULDER, ELBOW)[0], trip.bone(ELBOW, WRIST)[0])
-        and trunk.imag < 0.8 * arm.imag
-        and trip.drop(SHOULDER) > 0.4 * lowered  # and not the hands that rise
+        and abs(trip.drop(WRIST)) < 0.6 * lowered
         and trip.drop(HIP) > 0.1 * lowered
         and not trip.strays(WRIST, 0.7 * abs(arm))
         and not thigh.imag < -0.4 * arm.imag  # on the back, with the knees up
-        and not trip.bone(WRIST, KNEE)[0].imag > 0.5 * arm.imag  # on the feet
+        and not trip.bone(WRIST, KNEE)[0].imag > 0.6 * arm.imag  # on the feet
         and not trunk.real * thigh.real < -0.15 * arm.imag**2  # folded at the hips
     ):
         # Level upper arms on upright forearms have lowered the shoulders by 54 % of the arm.
@@ -157,16 +184,16 @@ def _sit_up(trip: Trip) -> Depth | None:
     slope = leg.imag / leg.real if abs(leg.real) > 0.5 * abs(lying.real) else 0.0
     low, high = (trunk.imag - slope * trunk.real for trunk in (lying, raised))
     if (
-        high > 0.3 * abs(lying)
+        0.3 * abs(lying) < high < 3.5 * abs(lying.real)  # from either end, the reach tells nothing
         and abs(low) < 0.5 * high
+        and raised.imag - lying.imag > 0.35 * abs(lying)
         and trip.drop(SHOULDER) < -0.3 * (high - low)
         and max(thigh.imag, bent.imag) < 0.5 * high  # and not standing or kneeling
         and not leg.real * lying.real < 0
-        and not trip.strays(HIP, 0.6 * max(abs(lying), high))
+        and not trip.strays(HIP, 0.9 * max(abs(lying), high))
     ):
         raised_deg = math.degrees(math.acos(max(trip.left, -1)))
-        squarely = 0.8 * abs(lying) < abs(raised) < 1.2 * abs(lying)
-        return Depth(raised_deg / 90, raised_deg if squarely else None)
+        return Depth(raised_deg / 90, raised_deg)
     return None
 
 
