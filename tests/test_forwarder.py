@@ -57,6 +57,7 @@ def test_the_command_prints_a_script_for_an_old_python():
         (name_of(60, "cam2"), {}, None, 1234.5, False),
         (name_of(60, "cam2"), {}, 30, 2.0, True),
         ("cam2_000000000060_keypoints_1.json", {}, 30, 2.0, True),
+        ("frame_00060.json", {}, None, 1234.5, False),
         ("frame_00060.json", {}, 30, 2.0, True),
         ("latest.json", {}, 30, 1234.5, True),
         (name_of(60, "cam2"), {"time_s": 7.5}, 30, 7.5, True),

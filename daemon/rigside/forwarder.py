@@ -26,7 +26,6 @@ BODY_KEYS = ["pose_keypoints_2d", "pose_keypoints", "body_parts"]
 OTHER_KEYS = ["time_s", "timed", "layout", "canvas_width", "canvas_height"]
 IS_FRAME = re.compile(r"[^.].*\.json", re.IGNORECASE)
 NUMBERED = re.compile(r"(.*?)([0-9]+)((?:_keypoints_[0-9]+)?[^0-9]*)")
-FROM_VIDEO = re.compile(r"_[0-9]{12}_(keypoints|pose)")
 NOT_FINITE = re.compile(r"(?<=[\[,:\s])[-+]?(nan(\(\w*\))?|inf(inity)?)(?=[\s,\]}])", re.IGNORECASE)
 LARGEST_FILE_BYTES = 4_000_000
 MOST_AT_ONCE = 1000
@@ -45,7 +44,7 @@ def datagram(name: str, text: str, written_s: float, rate: float | None, layout:
     if "time_s" not in frame:
         numbered = NUMBERED.fullmatch(name)
         frame["time_s"] = int(numbered[2]) / rate if rate and numbered else written_s
-        if not rate and FROM_VIDEO.search(name):
+        if not rate and numbered and numbered[1]:  # a video's name, which a webcam's frames lack
             frame["timed"] = False  # when it was processed is not when it happened
     if layout:
         frame["layout"] = layout

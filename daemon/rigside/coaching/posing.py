@@ -16,7 +16,7 @@ Obstacle = Literal["nobody", "athlete", "joints", "change", "stillness"]
 _SETTLE_S = 0.5
 _LAPSE_S = 0.4  # an estimator's glitch, which is left out and ends no hold
 _FRAME_EVERY_S, _FEWEST_FRAMES = 0.06, 10
-_MOVED = 0.2  # trunks
+_MOVED = 0.3  # trunks
 _LOST_S = 3.0  # by when the athlete's id has been given up
 _LARGER, _AS_LARGE = 1.15, 0.75
 _INNER_ENDS = np.r_[Joint.LEFT_SHOULDER : Joint.LEFT_WRIST, Joint.LEFT_HIP : Joint.LEFT_ANKLE]
@@ -131,7 +131,7 @@ class Posing:
 
     def _take(self, time_s: float, step_s: float, body: Bodies) -> str | None:
         # Lapses add up unless they are rare, so one who keeps passing through a pose does not hold it.
-        self._still_s, self._lapse_s = self._still_s + step_s, max(self._lapse_s - step_s, 0)
+        self._still_s, self._lapse_s = self._still_s + step_s, max(self._lapse_s - step_s / 4, 0)
         if self._still_s < _SETTLE_S:
             return None
         lesson = self._lesson
