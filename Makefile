@@ -36,6 +36,8 @@ bench: .venv/.dev .venv/.bench
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/postures.py
 	$(BIN)/python benchmarks/repetitions.py
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/cameras.py
+	$(BIN)/python benchmarks/folders.py
+	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/lessons.py
 
 model: .venv/.plain
 	$(BIN)/python -m rigside.training.shipped models/rigside_models/pretrained/strike.npz

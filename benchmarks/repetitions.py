@@ -59,7 +59,7 @@ def real_clips():
 
 
 def real_negatives():
-    runs = {name: counting.sequence(name) for name in counting.SEQUENCES}
+    runs = {name: counting.timed_sequence(name) for name in counting.SEQUENCES}
     for table in ("elevator_coco18", "pck_body25"):
         runs |= {name: timed(clip) for name, clip in clips(table).items()}
     false = {name: found for name, frames in runs.items() if (found := exercises(count(frames)))}

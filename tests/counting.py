@@ -2,7 +2,6 @@
 
 import csv
 import gzip
-import tarfile
 from collections import defaultdict
 from functools import cache
 from typing import NamedTuple
@@ -10,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline
 
+from filming import sequence
 from helpers import real
 from rigside.config import DEFAULT_CAMERA, Camera
 from rigside.judges.posture.people import People
 from rigside.judges.posture.repetitions import Counted, Tally
-from rigside.skeleton import JOINT_NAMES, LAYOUTS
-from rigside.wire import openpose
+from rigside.skeleton import JOINT_NAMES
 from rigside_sim.pose.body import points
 from rigside_sim.pose.camera import Camera as Lens
 from rigside_sim.pose.figure import Figure
@@ -71,11 +70,8 @@ def clips(table):
     return {clip: np.array(each, np.float32) for clip, each in bodies.items()}
 
 
-def sequence(name):
-    places = [LAYOUTS[name.rpartition("_")[2]].index(joint) for joint in JOINT_NAMES]
-    with tarfile.open(real(f"openpose/{name}.tar.gz")) as archive:
-        files = sorted((each.name, archive.extractfile(each).read()) for each in archive if each.isfile())
-    return [(index / 30, openpose.decode(data).points[:, places]) for index, (_, data) in enumerate(files)]
+def timed_sequence(name):
+    return [(index / 30, bodies) for index, bodies in enumerate(sequence(name))]
 
 
 def filmed(practice):

@@ -7,8 +7,8 @@ from importlib.resources import files
 import dpkt
 import pytest
 
-from cameras import frames_of, unpacked, watched, with_keys
 from daemons import running
+from filming import frames_of, unpacked, watched, with_keys
 from helpers import health, of_kind, real, replayed, rigside, verdicts
 from rigside.config import Camera, load
 from rigside.errors import InputError

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cameras import frames_of, unpacked, with_keys
+from filming import frames_of, unpacked, with_keys
 from helpers import REAL, real, rigside
 from rigside.errors import BadPacket
 from rigside.skeleton import LAYOUTS, layout_named

@@ -1,4 +1,3 @@
-import tarfile
 from collections import Counter
 from functools import cache
 
@@ -8,12 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from helpers import real
+from filming import sequence
 from rigside.config import DEFAULT_CAMERA, Camera
 from rigside.judges.posture.people import MOST_TRACKS, People
 from rigside.judges.posture.tracks import OPPOSITE
-from rigside.skeleton import JOINT_NAMES, LAYOUTS, Joint
-from rigside.wire import openpose
+from rigside.skeleton import Joint
 
 FACE, ARMS, LEGS, SHINS, ALL = (list(range(*ends)) for ends in [(5,), (5, 11), (11, 17), (13, 17), (17,)])
 
@@ -66,13 +64,6 @@ def error(tracked, body):
 
 
 @cache
-def sequence(name):
-    joints = [LAYOUTS[name.rpartition("_")[2]].index(joint) for joint in JOINT_NAMES]
-    with tarfile.open(real(f"openpose/{name}.tar.gz")) as archive:
-        files = sorted((each.name, archive.extractfile(each).read()) for each in archive if each.isfile())
-    return [openpose.decode(data).points[:, joints] for _, data in files]
-
-
 @pytest.mark.parametrize("step", [1, 2, 3, 6, -1, -2, -3, -6])
 def test_ten_real_people_keep_their_ids_while_the_camera_moves(step):
     frames = followed(sequence("multi_person_body25")[::step], 30 / abs(step))

@@ -14,8 +14,8 @@ from counting import (
     count,
     filmed,
     halved,
-    sequence,
     timed,
+    timed_sequence,
 )
 from rigside.judges.posture.repetitions import Tally
 from rigside_sim.pose.camera import Camera
@@ -65,7 +65,7 @@ def test_real_clips_cut_to_half_depth_never_count(name):
 
 @pytest.mark.parametrize("name", SEQUENCES)
 def test_real_walking_marching_and_balancing_do_not_count(name):
-    assert not count(sequence(name))
+    assert not count(timed_sequence(name))
 
 
 def test_real_falls_in_an_elevator_do_not_count():

@@ -103,9 +103,11 @@ def _from_file(path: Path, config: Path | None, settings: tuple[str, ...]) -> "t
 
 
 def _only_rig(daemon: "Remote") -> str:
-    names: list[str] = list(daemon.call("GET"))
+    names: list[str] = [name for name, rig in daemon.call("GET").items() if "postures" not in rig]
     if len(names) != 1:
-        raise InputError(f"choose with --rig among: {', '.join(names)}")
+        raise InputError(
+            f"choose with --rig among: {', '.join(names)}" if names else "the daemon has no target"
+        )
     return names[0]
 
 

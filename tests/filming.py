@@ -6,6 +6,8 @@ import tarfile
 from helpers import judge, real
 from rigside.config import DEFAULT_CAMERA, Camera, Config
 from rigside.loadout import Loadout
+from rigside.skeleton import JOINT_NAMES, LAYOUTS
+from rigside.wire import openpose
 from rigside_sim.pose.faults import Faults
 from rigside_sim.pose.practice import Practice
 
@@ -23,8 +25,20 @@ def watched(datagrams, **keys):
     return judge(datagrams, Loadout.load(config, taught=False))
 
 
-def unpacked(name, folder):
+def archived(name):
+    """The name and content of each file of a real sequence, in order."""
     with tarfile.open(real(f"openpose/{name}.tar.gz")) as archive:
-        for member in filter(tarfile.TarInfo.isfile, archive):
-            (folder / member.name.rpartition("/")[2]).write_bytes(archive.extractfile(member).read())
+        files = filter(tarfile.TarInfo.isfile, archive)
+        return sorted((each.name.rpartition("/")[2], archive.extractfile(each).read()) for each in files)
+
+
+def unpacked(name, folder):
+    for file, content in archived(name):
+        (folder / file).write_bytes(content)
     return folder
+
+
+def sequence(name):
+    """Each frame's [person, joint, 3]."""
+    joints = [LAYOUTS[name.rpartition("_")[2]].index(joint) for joint in JOINT_NAMES]
+    return [openpose.decode(content).points[:, joints] for _, content in archived(name)]
