@@ -14,7 +14,10 @@ Poses = NDArray[np.complex64]
 UPPER_ARMS, FOREARMS, THIGHS, SHINS = np.arange(8).reshape(4, 2)
 TRUNK, SHOULDERS, HIPS = 8, 9, 10
 LIMB_BONES, LONG_BONES, BONES = 8, 9, 11
-FEATURES, ANGLES = 5 * BONES, 14
+FEATURES, ANGLES = 5 * BONES + 1, 14
+BUILD = slice(2 * BONES, 5 * BONES)
+"""The features that keep the bones' lengths."""
+LONGEST = 3.0
 
 _ENDS = np.array(
     [
@@ -86,22 +89,28 @@ def views(poses: Poses) -> list[Poses]:
 
 @njit(cache=True)
 def features(poses: Poses) -> Floats:
-    """Each bone's direction, and then its x, y and length. Zeros for one that is unseen."""
+    """Each bone's direction; each one's x, y and length, or zeros if it is unseen; and the way the body faces.
+
+    A body seen from behind is turned round first.
+    """
     found = np.zeros((len(poses), FEATURES), np.float32)
     for pose in range(len(poses)):
+        facing = found[pose, -1] = -1.0 if poses[pose, SHOULDERS].real > 0 else 1.0
         for bone in range(BONES):
-            x, y = poses[pose, bone].real, poses[pose, bone].imag
+            x, y = facing * poses[pose, bone].real, np.float64(poses[pose, bone].imag)
             if not np.isnan(x):
                 length = np.sqrt(x * x + y * y + _STUB**2)
                 found[pose, 2 * bone], found[pose, 2 * bone + 1] = x / length + _SEEN, y / length + _SEEN
-                for part, value in enumerate((np.float64(x), np.float64(y), length)):
-                    found[pose, (2 + part) * BONES + bone] = min(max(value, -3.0), 3.0)
+                for part, value in enumerate((x, y, length)):
+                    found[pose, (2 + part) * BONES + bone] = min(max(value, -LONGEST), LONGEST)
     return found
 
 
 def directions(poses: Poses) -> Floats:
-    """Of the limbs and the trunk."""
-    return np.ascontiguousarray(features(poses)[:, : 2 * LONG_BONES])
+    """Of the limbs and the trunk, as the camera sees them."""
+    found = features(poses)
+    found[:, :-1:2] *= found[:, -1:]
+    return np.ascontiguousarray(found[:, : 2 * LONG_BONES])
 
 
 _UPRIGHT = BONES

@@ -7,12 +7,14 @@ from typing import Annotated, Any, Literal, NamedTuple
 import msgspec
 import numpy as np
 from msgspec import Meta
+from numba import njit
 from numpy.typing import NDArray
 
 from rigside.judges.model import JudgeModel
 from rigside.judges.posture.features import (
     ANGLES,
     BONES,
+    BUILD,
     FEATURES,
     LONG_BONES,
     TRUNK,
@@ -25,10 +27,15 @@ from rigside.judges.posture.features import (
 )
 from rigside.names import plain_name
 from rigside.skeleton import Bodies
-from rigside_models.predictors import Counts, Floats, Predictor
+from rigside_models.bells import Bells
+from rigside_models.predictors import Chances, Counts, Floats, Predictor
 
 UNKNOWN, NO_GUESS = -1, -2
 MOST_POSTURES, MOST_TEMPLATES, LONGEST_NAME = 100, 64, 64
+_BUILD = BUILD.stop - BUILD.start
+_FAMILIAR = 6.0  # further out than this, the pose is not from the camera that they describe
+_TAILS = 50  # the bell curves' degrees of freedom
+_SAY, _MOST_SAY = 0.5, 5.0  # their weight beside the network, and the most log odds that they can shift
 
 _Template = Annotated[
     list[Annotated[float, Meta(ge=-9, le=9)]], Meta(min_length=2 * BONES, max_length=2 * BONES)
@@ -51,6 +58,8 @@ class Details(msgspec.Struct):
     """The greatest mean squared error at which a pose matches a template."""
     templates: dict[str, Annotated[list[_Template], Meta(min_length=1, max_length=MOST_TEMPLATES)]]
     """By posture, in the order of the network's outputs. It may have one more, for none of them."""
+    leeways: dict[str, Annotated[float, Meta(ge=-50, le=50)]] = {}
+    """The log odds by which a posture may trail "none of them" and yet be named."""
     fitted_on: list[int] = []
     """Checksums of some of the poses that it was fitted on."""
 
@@ -90,6 +99,17 @@ class PostureModel(JudgeModel):
         outputs = len(self._network.answers(np.zeros(self._inputs.width, np.float32)))
         if outputs - len(self.postures) not in (0, 1):
             raise ValueError("its postures do not fit its network")
+        self._bells, self._heights = predictors.get("bells"), np.zeros(len(self.postures))
+        if self._bells:
+            fitting = {"c": len(self.postures), "f": _BUILD}
+            if not (
+                isinstance(self._bells, Bells)
+                and self._bells.lengths == fitting
+                and self.details.inputs == "bones"
+            ):
+                raise ValueError("its bell curves do not fit its postures")
+            self._heights = self._bells.log_heights()
+        self._leeways = np.array([self.details.leeways.get(name, 0.0) for name in self.postures])
         self.templates: dict[str, Poses] = {
             name: np.array(rows, np.float32).view(np.complex64)
             for name, rows in self.details.templates.items()
@@ -114,11 +134,38 @@ class PostureModel(JudgeModel):
         return opinions
 
     def _opinion(self, values: Floats) -> tuple[int, float, int]:
-        chances = self._network.answers(values).tolist()
-        best = chances.index(max(chances[: len(self.postures)]))
+        chances = self._network.answers(values)
+        distances = self._bells.answers(values[BUILD]) if self._bells else np.zeros(len(self.postures))
+        best, confidence, doubt = _weighed(chances, self._leeways, distances, self._heights)
         error = mismatch(values[: self._inputs.compared], self._columns[best]) / self.details.threshold
-        if error > 1:
-            return UNKNOWN, max(1 - chances[best], 1 - 0.5 / error), best
-        if chances[-1] > chances[best]:
-            return UNKNOWN, chances[-1], best
-        return best, chances[best], best
+        if error > 1 or doubt > 0.5:
+            return UNKNOWN, max(doubt, 1 - 0.5 / max(error, 1)), best
+        return best, confidence, best
+
+
+@njit(cache=True)
+def _weighed(
+    chances: Chances, leeways: Chances, distances: Chances, heights: Chances
+) -> tuple[int, float, float]:
+    """The likeliest posture, its chance, and the chance that the pose is none of them.
+
+    The network has learnt to overlook small differences. Where it hesitates, the bell curves of the examples
+    as they were recorded decide.
+    """
+    count, densities = len(leeways), np.empty(len(leeways))
+    highest = -np.inf
+    for posture in range(count):
+        densities[posture] = heights[posture] - (_TAILS + _BUILD) / 2 * np.log1p(
+            distances[posture] * _BUILD / _TAILS
+        )
+        highest = max(highest, densities[posture])
+    say = _SAY if distances[densities.argmax()] < _FAMILIAR else 0.0
+    best, most, total, known = 0, 0.0, 0.0, 0.0
+    for posture in range(count):
+        weight = chances[posture] * np.exp(max(say * (densities[posture] - highest), -_MOST_SAY))
+        if weight > most:
+            best, most = posture, weight
+        total, known = total + weight, known + chances[posture]
+    none = chances[count] * np.exp(-leeways[best]) if len(chances) > count else 0.0
+    doubt = none / (none + known)
+    return best, (1 - doubt) * (most / max(total, 1e-300) + chances[best] / max(known, 1e-300)) / 2, doubt

@@ -1,6 +1,6 @@
 """Fits a model of postures, and scores it on examples that it has not seen."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import msgspec
@@ -9,7 +9,6 @@ import numpy as np
 from rigside.errors import InputError
 from rigside.judges.posture.features import Poses
 from rigside.judges.posture.model import (
-    INPUTS,
     LONGEST_NAME,
     MOST_POSTURES,
     Details,
@@ -17,16 +16,16 @@ from rigside.judges.posture.model import (
     is_teachable,
     spelling,
 )
-from rigside.training.posture import methods
 from rigside.training.posture.examples import Examples
+from rigside.training.posture.methods import Method, Syllabus, network, paper
 from rigside.training.posture.scoring import score
 from rigside.training.posture.templates import templates_of
 from rigside_models import modelfile
 
 DEFAULT = "network"
-METHODS: dict[str, Callable[[dict[str, Poses], dict[str, Poses], int], methods.Fitted]] = {
-    DEFAULT: methods.network,
-    "paper": methods.paper,
+METHODS: dict[str, Method] = {
+    DEFAULT: network,
+    "paper": paper,
 }
 FEWEST_OF_EACH = 10
 _CHECKSUMS = 500
@@ -43,7 +42,7 @@ def train(
     """With `keeping`, the model also knows those of that one's postures which are not taught anew."""
     usable = checked(examples, keeping)
     taught, tested = usable.split(0)
-    trial = score(fit(taught, name, method, keeping), tested)
+    trial = score(fit(taught, METHODS[method], keeping), tested)
     scores = {
         "examples": len(usable),
         "held_out": trial["known"],
@@ -51,7 +50,14 @@ def train(
         "held_out_accuracy": trial["accuracy"],
         "held_out_closed_set_accuracy": trial["closed_set_accuracy"],
     }
-    return Trained(fit(usable, name, method, keeping, scores).content, scores)
+    checksums, origins = usable.checksums(), usable.trained_on.split(" and ")
+    if keeping and _kept(usable, keeping):
+        checksums += keeping.details.fitted_on
+        origins += keeping.about.trained_on.split(" and ")
+    syllabus, trained_on = syllabus_of(usable, keeping), " and ".join(dict.fromkeys(origins))
+    return Trained(
+        build(syllabus, METHODS[method], name, trained_on, checksums=checksums, scores=scores), scores
+    )
 
 
 def checked(examples: Examples, keeping: PostureModel | None = None) -> Examples:
@@ -76,36 +82,45 @@ def checked(examples: Examples, keeping: PostureModel | None = None) -> Examples
 
 
 def fit(
-    examples: Examples,
-    name: str = "trial",
-    method: str = DEFAULT,
-    keeping: PostureModel | None = None,
-    scores: dict[str, Any] | None = None,
-    seed: int = 0,
+    examples: Examples, method: Method = network, keeping: PostureModel | None = None, seed: int = 0
 ) -> PostureModel:
+    """A nameless model, for scoring."""
+    return PostureModel(build(syllabus_of(examples, keeping), method, "trial", "", seed=seed), "the trial")
+
+
+def syllabus_of(examples: Examples, keeping: PostureModel | None = None) -> Syllabus:
     poses = {posture: examples.poses[examples.labels == posture] for posture in examples.postures}
     # Templates stand in for a kept posture's examples. They pass on unchanged, so nothing drifts.
     kept = _kept(examples, keeping)
-    templates = kept | {posture: templates_of(each) for posture, each in poses.items()}
-    fitted = METHODS[method](kept | poses, templates, seed)
-
-    checksums, origins = set(examples.checksums()), [examples.trained_on]
-    if keeping and kept:
-        checksums.update(keeping.details.fitted_on)
-        origins += keeping.about.trained_on.split(" and ")
-    details = Details(
-        fitted.inputs,
-        fitted.threshold,
-        {
-            posture: each.view(np.float32).astype(float).round(3).tolist()
-            for posture, each in templates.items()
-        },
-        sorted(checksums)[:_CHECKSUMS],
+    return Syllabus(
+        kept | poses,
+        kept | {posture: templates_of(own) for posture, own in poses.items()},
+        {posture: keeping.details.leeways.get(posture, 0.0) for posture in kept if keeping},
     )
-    trained_on = " and ".join(dict.fromkeys(" and ".join(origins).split(" and ")))
-    about = modelfile.About("posture", name, method, trained_on, scores or {}, msgspec.to_builtins(details))
-    samples = INPUTS[fitted.inputs].of(np.array([each[0] for each in templates.values()]))
-    return PostureModel(modelfile.dumps(about, {"posture": (fitted.network, samples)}), name)
+
+
+def build(
+    syllabus: Syllabus,
+    method: Method,
+    name: str,
+    trained_on: str,
+    *,
+    checksums: Iterable[int] = (),
+    scores: dict[str, Any] | None = None,
+    seed: int = 0,
+) -> bytes:
+    fitted = method(syllabus, seed)
+    templates = {
+        posture: own.view(np.float32).astype(float).round(3).tolist()
+        for posture, own in syllabus.templates.items()
+    }
+    details = Details(
+        fitted.inputs, fitted.threshold, templates, fitted.leeways, sorted({*checksums})[:_CHECKSUMS]
+    )
+    about = modelfile.About(
+        "posture", name, fitted.method, trained_on, scores or {}, msgspec.to_builtins(details)
+    )
+    return modelfile.dumps(about, fitted.predictors)
 
 
 def _kept(examples: Examples, keeping: PostureModel | None) -> dict[str, Poses]:

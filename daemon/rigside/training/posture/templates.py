@@ -6,10 +6,10 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
-from rigside.judges.posture.features import Poses, completed, directions
+from rigside.judges.posture.features import LONGEST, Poses, completed, directions
 from rigside.judges.posture.model import MOST_TEMPLATES
 
-_POSES_EACH, _LONGEST = 6, 3
+_POSES_EACH = 6
 
 
 def templates_of(poses: Poses) -> Poses:
@@ -21,4 +21,4 @@ def templates_of(poses: Poses) -> Poses:
     members = members[members.sum(axis=1) >= min(2, len(poses))]
     seen = members @ ~np.isnan(poses)
     centres = completed(np.where(seen, members @ np.nan_to_num(poses) / seen.clip(1), np.nan))
-    return centres.view(np.float32).clip(-_LONGEST, _LONGEST).view(np.complex64)
+    return centres.view(np.float32).clip(-LONGEST, LONGEST).view(np.complex64)

@@ -23,14 +23,16 @@ from rigside.judges.posture.features import (
 ARMS, LEGS = np.r_[UPPER_ARMS, FOREARMS], np.r_[THIGHS, SHINS]
 _INNER, _OUTER = np.r_[UPPER_ARMS, THIGHS], np.r_[FOREARMS, SHINS]
 _SWAY_RAD = np.radians([10, 10, 14, 14, 7, 7, 7, 7, 5, 10, 12])
-_MOST_STRETCH = 1.9
+_MOST_STRETCH = 2.0
 
 
-def varied(poses: Poses, luck: Generator) -> Poses:
-    """Each is changed in every way, by an amount of its own from slight to great."""
-    amounts = luck.uniform(0.2, 1.2, (len(poses), 1))
-    seen = _by_another_camera(_by_another_person(poses, amounts, luck), amounts, luck)
-    return _rescaled(_by_another_estimator(_rescaled(seen), amounts, luck))
+def varied(poses: Poses, luck: Generator, unchanged: float) -> Poses:
+    """But for the share `unchanged`, each is changed in every way, by an amount from slight to great."""
+    amounts = luck.uniform(0.1, 1.3, (len(poses), 1))
+    seen = _rescaled(_by_another_camera(_by_another_person(poses, amounts, luck), amounts, luck))
+    coarseness = 0.08 * amounts * luck.random((len(poses), 1))
+    found = seen + coarseness * _noise(luck, len(poses), 2 * BONES).view(np.complex64)
+    return _rescaled(np.where(luck.random((len(poses), 1)) < unchanged, poses, found))
 
 
 def _noise(luck: Generator, *shape: int) -> NDArray[np.float32]:
@@ -55,20 +57,19 @@ def _by_another_camera(poses: Poses, amounts: NDArray[np.float64], luck: Generat
     poses[:, LONG_BONES:] *= np.cos(luck.uniform(0, 1.2, (count, 1)) * amounts)
     roll, shear = (_noise(luck, count, 1) * amounts * spread for spread in (0.09, 0.08))
     poses = poses * np.exp(1j * roll)
-    stretch = _MOST_STRETCH ** (luck.uniform(-1, 1, (count, 1)) * amounts)
+    stretch = _MOST_STRETCH ** (luck.uniform(-1, 1, (count, 1)) * (2 * amounts).clip(0, 1))
     return np.asarray(poses.real * stretch + 1j * (poses.imag + shear * poses.real), np.complex64)
 
 
-def _by_another_estimator(poses: Poses, amounts: NDArray[np.float64], luck: Generator) -> Poses:
+def with_gaps(poses: Poses, luck: Generator) -> Poses:
+    """Some lose a few bones, an arm, the feet or a whole side."""
     count = len(poses)
-    coarseness = 0.08 * amounts * luck.random((count, 1))
-    poses = poses + coarseness * _noise(luck, count, 2 * BONES).view(np.complex64)
-    lost = luck.random((count, BONES)) < 0.15 * amounts * (luck.random((count, 1)) < 0.4)
+    lost = (luck.random((count, BONES)) < 0.15) & (luck.random((count, 1)) < 0.25)
     for bones, chance in ((ARMS[::2], 0.02), (ARMS[1::2], 0.02), (SHINS, 0.04)):
         lost[:, bones] |= luck.random((count, 1)) < chance
     for side in (0, 1):
-        lost[:, [*range(side, LIMB_BONES, 2), SHOULDERS, HIPS]] |= luck.random((count, 1)) < 0.015
-    lost[:, _OUTER] |= lost[:, _INNER]
+        lost[:, [*range(side, LIMB_BONES, 2), SHOULDERS, HIPS]] |= luck.random((count, 1)) < 0.025
+    lost[:, _OUTER] |= lost[:, _INNER] & (luck.random((count, len(_INNER))) < 0.7)
     lost[:, TRUNK] = False
     lost[np.isnan(np.where(lost, np.nan, poses)[:, THIGHS]).all(axis=1)] = False
     return np.where(lost, np.nan, poses).astype(np.complex64)
