@@ -89,7 +89,7 @@ def views(poses: Poses) -> list[Poses]:
 
 @njit(cache=True)
 def features(poses: Poses) -> Floats:
-    """Each bone's direction; each one's x, y and length, or zeros if it is unseen; and the way the body faces.
+    """The bones' directions, x, y and lengths, with zeros for one that is unseen, and the way it faces.
 
     A body seen from behind is turned round first.
     """
