@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from rigside_models import bells, binary_predictors, fuzzy_predictor, votes_predictor  # noqa: F401 - they register
+from rigside_models import bells, binary_predictors, forest, fuzzy_predictor, votes_predictor  # noqa: F401 - they register
 from rigside_models.predictors import PREDICTORS, Floats, Predictor
 
 FORMAT = 2

@@ -5,7 +5,19 @@ from typing import Any
 
 import click
 
-from rigside.cli import calibrate, gait, inspecting, live, offline, pose_sim, sim, strike, teach, vault
+from rigside.cli import (
+    calibrate,
+    gait,
+    inspecting,
+    live,
+    offline,
+    pose_sim,
+    posture,
+    sim,
+    strike,
+    teach,
+    vault,
+)
 from rigside.errors import InputError
 
 
@@ -23,12 +35,12 @@ class _Rigside(click.Group):
             ) from None
 
 
-@click.group(commands=[strike.train, vault.train, gait.train])
+@click.group(commands=[strike.train, vault.train, gait.train, posture.train])
 def train() -> None:
     """Fit a model to labelled data."""
 
 
-@click.group(commands=[strike.evaluate, vault.evaluate, gait.evaluate])
+@click.group(commands=[strike.evaluate, vault.evaluate, gait.evaluate, posture.evaluate])
 def evaluate() -> None:
     """Score a model on labelled data."""
 

@@ -134,9 +134,9 @@ def angles(poses: Poses) -> Floats:
 
 @njit(cache=True, fastmath=True)
 def mismatch(values: Floats, templates: Floats) -> float:
-    """The least mean squared error between the values and a column, leaving out zeros, which are unseen."""
+    """The least mean squared error between the first values and a column. A zero is unseen, and left out."""
     errors, seen = np.zeros(templates.shape[1], np.float32), 0
-    for index in range(len(values)):
+    for index in range(len(templates)):
         value, row = values[index], templates[index]
         if value != 0:
             seen += 1

@@ -14,29 +14,23 @@ from rigside.judges.model import JudgeModel
 from rigside.judges.posture.features import (
     ANGLES,
     BONES,
-    BUILD,
     FEATURES,
-    LONG_BONES,
     TRUNK,
     Poses,
     angles,
+    directions,
     features,
     mismatch,
     poses_of,
     views,
 )
+from rigside.judges.posture.tiebreak import Tiebreak
 from rigside.names import plain_name
 from rigside.skeleton import Bodies
-from rigside_models.bells import Bells
 from rigside_models.predictors import Chances, Counts, Floats, Predictor
 
 UNKNOWN, NO_GUESS = -1, -2
 MOST_POSTURES, MOST_TEMPLATES, LONGEST_NAME = 100, 64, 64
-_BUILD = BUILD.stop - BUILD.start
-_FAMILIAR = 6.0  # further out than this, the pose is not from the camera that they describe
-_TAILS = 50  # the bell curves' degrees of freedom
-_SAY, _MOST_SAY = 0.5, 5.0  # their weight beside the network, and the most log odds that they can shift
-
 _Template = Annotated[
     list[Annotated[float, Meta(ge=-9, le=9)]], Meta(min_length=2 * BONES, max_length=2 * BONES)
 ]
@@ -45,11 +39,11 @@ _Template = Annotated[
 class Inputs(NamedTuple):
     of: Callable[[Poses], Floats]
     width: int
-    compared: int
-    """So many of the first are compared with the templates'."""
+    compared: Callable[[Poses], Floats]
+    """What is kept of a template, to be compared with as many of the first inputs."""
 
 
-INPUTS = {"bones": Inputs(features, FEATURES, 2 * LONG_BONES), "angles": Inputs(angles, ANGLES, ANGLES)}
+INPUTS = {"bones": Inputs(features, FEATURES, directions), "angles": Inputs(angles, ANGLES, angles)}
 
 
 class Details(msgspec.Struct):
@@ -99,16 +93,9 @@ class PostureModel(JudgeModel):
         outputs = len(self._network.answers(np.zeros(self._inputs.width, np.float32)))
         if outputs - len(self.postures) not in (0, 1):
             raise ValueError("its postures do not fit its network")
-        self._bells, self._heights = predictors.get("bells"), np.zeros(len(self.postures))
-        if self._bells:
-            fitting = {"c": len(self.postures), "f": _BUILD}
-            if not (
-                isinstance(self._bells, Bells)
-                and self._bells.lengths == fitting
-                and self.details.inputs == "bones"
-            ):
-                raise ValueError("its bell curves do not fit its postures")
-            self._heights = self._bells.log_heights()
+        self._tiebreak, self._even = None, np.ones(len(self.postures))
+        if "bells" in predictors and self.details.inputs == "bones":
+            self._tiebreak = Tiebreak(predictors["bells"], predictors.get("forest"), len(self.postures))
         self._leeways = np.array([self.details.leeways.get(name, 0.0) for name in self.postures])
         self.templates: dict[str, Poses] = {
             name: np.array(rows, np.float32).view(np.complex64)
@@ -116,8 +103,7 @@ class PostureModel(JudgeModel):
         }
         # It is for the network to tell left from right.
         self._columns = [
-            self._inputs.of(np.concatenate(views(poses)))[:, : self._inputs.compared].T.copy()
-            for poses in self.templates.values()
+            self._inputs.compared(np.concatenate(views(poses))).T.copy() for poses in self.templates.values()
         ]
 
     def judge(self, bodies: Bodies) -> tuple[Counts, NDArray[np.float64]]:
@@ -134,38 +120,23 @@ class PostureModel(JudgeModel):
         return opinions
 
     def _opinion(self, values: Floats) -> tuple[int, float, int]:
-        chances = self._network.answers(values)
-        distances = self._bells.answers(values[BUILD]) if self._bells else np.zeros(len(self.postures))
-        best, confidence, doubt = _weighed(chances, self._leeways, distances, self._heights)
-        error = mismatch(values[: self._inputs.compared], self._columns[best]) / self.details.threshold
+        weights = self._tiebreak.weights(values) if self._tiebreak else self._even
+        best, confidence, doubt = _weighed(self._network.answers(values), weights, self._leeways)
+        error = mismatch(values, self._columns[best]) / self.details.threshold
         if error > 1 or doubt > 0.5:
             return UNKNOWN, max(doubt, 1 - 0.5 / max(error, 1)), best
         return best, confidence, best
 
 
 @njit(cache=True)
-def _weighed(
-    chances: Chances, leeways: Chances, distances: Chances, heights: Chances
-) -> tuple[int, float, float]:
-    """The likeliest posture, its chance, and the chance that the pose is none of them.
-
-    The network has learnt to overlook small differences. Where it hesitates, the bell curves of the examples
-    as they were recorded decide.
-    """
-    count, densities = len(leeways), np.empty(len(leeways))
-    highest = -np.inf
-    for posture in range(count):
-        densities[posture] = heights[posture] - (_TAILS + _BUILD) / 2 * np.log1p(
-            distances[posture] * _BUILD / _TAILS
-        )
-        highest = max(highest, densities[posture])
-    say = _SAY if distances[densities.argmax()] < _FAMILIAR else 0.0
-    best, most, total, known = 0, 0.0, 0.0, 0.0
-    for posture in range(count):
-        weight = chances[posture] * np.exp(max(say * (densities[posture] - highest), -_MOST_SAY))
-        if weight > most:
-            best, most = posture, weight
-        total, known = total + weight, known + chances[posture]
-    none = chances[count] * np.exp(-leeways[best]) if len(chances) > count else 0.0
+def _weighed(chances: Chances, weights: Chances, leeways: Chances) -> tuple[int, float, float]:
+    """The likeliest posture, its chance, and the chance that the pose is none of them."""
+    best, known, weighed = 0, 1e-300, 1e-300
+    for posture in range(len(weights)):
+        known, weighed = known + chances[posture], weighed + chances[posture] * weights[posture]
+        if chances[posture] * weights[posture] > chances[best] * weights[best]:
+            best = posture
+    none = chances[-1] * np.exp(-leeways[best]) if len(chances) > len(weights) else 0.0
     doubt = none / (none + known)
-    return best, (1 - doubt) * (most / max(total, 1e-300) + chances[best] / max(known, 1e-300)) / 2, doubt
+    # The weights were fitted to the same examples as the network, so together they are too sure.
+    return best, (1 - doubt) * chances[best] * (weights[best] / weighed + 1 / known) / 2, doubt

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from sklearn.ensemble import ExtraTreesClassifier
 
 from rigside.errors import InputError
 from rigside.judges.posture.features import (
@@ -22,20 +23,26 @@ from rigside.judges.posture.features import (
 from rigside.training.posture.sides import with_other_views
 from rigside.training.posture.variety import spoiled, varied, with_gaps
 from rigside_models.bells import Bells
-from rigside_models.genetic import GeneticNetworkClassifier, Start
+from rigside_models.forest import Forest
+from rigside_models.genetic import GeneticNetworkClassifier
 from rigside_models.network import NetworkClassifier
 from rigside_models.predictors import Floats, Predictor
 
 _SAMPLES_EACH, _FEWEST_SAMPLES, _MOST_SAMPLES = 5000, 15_000, 150_000
 _MISSES_PER_SAMPLE, _UNCHANGED = 0.6, 0.3
-_LEAST_MISS, _THRESHOLD = 0.03, 0.3
+_LEAST_MISS, _THRESHOLD = 0.03, 0.35
 _HIDDEN, _EPOCHS, _PENALTY = (128, 64), 12, 0.0005
 _LEAST_VARIANCE, _SHRINKAGE = 1e-4, 0.02
-_TIGHT, _LEEWAY_SLOPE = 0.055, 5.0
+_TIGHT, _LEEWAY_SLOPE, _MOST_LEEWAY = 0.055, 12.0, 12.0
+_TREES, _MOST_FOR_TREES = 60, 20_000
 
 _PAPER_THRESHOLD = 0.1
 _PAPER_MOST_POSTURES = 25
 _PAPER_MOST_ERRORS = 16_000  # samples times outputs, which an epoch's time grows with
+
+
+Predictors = dict[str, tuple[Predictor, Floats]]
+"""Each with some samples."""
 
 
 @dataclass(frozen=True)
@@ -52,8 +59,7 @@ class Syllabus:
 
 class Fitted(NamedTuple):
     method: str
-    predictors: dict[str, tuple[Predictor, Floats]]
-    """Each with some samples."""
+    predictors: Predictors
     inputs: Literal["bones", "angles"]
     threshold: float
     leeways: dict[str, float]
@@ -76,19 +82,25 @@ def network(syllabus: Syllabus, seed: int) -> Fitted:
     samples = features(varied(np.concatenate([with_gaps(hits, luck), misses]), luck, _UNCHANGED * is_local))
     fitted = NetworkClassifier(_HIDDEN, _EPOCHS, _PENALTY, seed).fit(samples, classes)
 
-    bells = Bells.around([features(own)[:, BUILD] for own in poses.values()], _LEAST_VARIANCE, _SHRINKAGE)
+    predictors: Predictors = {"posture": (fitted.predictor_, samples[-4:])}
+
+    recorded = [features(own) for own in poses.values()]
+    bells = Bells.around([own[:, BUILD] for own in recorded], _LEAST_VARIANCE, _SHRINKAGE)
+    if is_local:
+        predictors |= {"bells": (bells, bells.means[:1]), "forest": (_forest(recorded, seed), samples[-4:])}
     # The more ways a posture was done in, the likelier that an odd pose is one more. And the misses, which
     # grow in number with the postures, must not outweigh each posture ever more.
     log_spreads = -bells.log_heights() / bells.lengths["f"]
     leeways = _LEEWAY_SLOPE * (log_spreads - np.log(_TIGHT)).clip(0) + np.log(max(len(poses) / 5, 1))
-    return Fitted(
-        "network",
-        {"posture": (fitted.predictor_, samples[-4:])}
-        | ({"bells": (bells, bells.means[:1])} if is_local else {}),
-        "bones",
-        _THRESHOLD,
-        dict(zip(poses, leeways.round(2).tolist(), strict=True)) | syllabus.leeways,
-    )
+    by_posture = dict(zip(poses, leeways.clip(0, _MOST_LEEWAY).round(2).tolist(), strict=True))
+    return Fitted("network", predictors, "bones", _THRESHOLD, by_posture | syllabus.leeways)
+
+
+def _forest(recorded: list[Floats], seed: int) -> Forest:
+    thinned = [own[:: len(own) * len(recorded) // _MOST_FOR_TREES + 1] for own in recorded]
+    classes = np.arange(len(thinned)).repeat([len(own) for own in thinned])
+    trees = ExtraTreesClassifier(_TREES, max_features=3, random_state=seed)
+    return Forest.of(trees.fit(np.concatenate(thinned), classes))
 
 
 def _misses(syllabus: Syllabus, hits: Poses, luck: Generator) -> Poses:
@@ -100,19 +112,13 @@ def _misses(syllabus: Syllabus, hits: Poses, luck: Generator) -> Poses:
     return misses[[mismatch(miss, columns) > _LEAST_MISS for miss in directions(misses)]]
 
 
-def paper(syllabus: Syllabus, seed: int, start: Start = "chaotic") -> Fitted:
-    fitted = paper_network(syllabus.poses, start, seed)
-    tests = angles(np.array([own[0] for own in syllabus.templates.values()]))
-    return Fitted("paper", {"posture": (fitted.predictor_, tests)}, "angles", _PAPER_THRESHOLD, {})
-
-
-def paper_network(poses: dict[str, Poses], start: Start, seed: int) -> GeneticNetworkClassifier:
-    """Fitted to poses spread evenly over each posture's."""
+def paper(syllabus: Syllabus, seed: int, network: GeneticNetworkClassifier | None = None) -> Fitted:
+    """Fitted to poses spread evenly over each posture's. A `network` that is given is the one to fit."""
+    poses = syllabus.poses
     if not 2 <= len(poses) <= _PAPER_MOST_POSTURES:
         raise InputError(f"the paper's method takes 2 to {_PAPER_MOST_POSTURES} postures, not {len(poses)}")
     each = min(_PAPER_MOST_ERRORS // len(poses) ** 2, 200)
-    spread = [own[np.arange(each) * len(own) // each] for own in poses.values()]
-    classes = np.arange(len(poses)).repeat(each)
-    return GeneticNetworkClassifier(start=start, random_state=seed).fit(
-        angles(np.concatenate(spread)), classes
-    )
+    samples = angles(np.concatenate([own[np.arange(each) * len(own) // each] for own in poses.values()]))
+    network = network or GeneticNetworkClassifier(random_state=seed)
+    network.fit(samples, np.arange(len(poses)).repeat(each))
+    return Fitted("paper", {"posture": (network.predictor_, samples[::each])}, "angles", _PAPER_THRESHOLD, {})

@@ -24,6 +24,7 @@ ARMS, LEGS = np.r_[UPPER_ARMS, FOREARMS], np.r_[THIGHS, SHINS]
 _INNER, _OUTER = np.r_[UPPER_ARMS, THIGHS], np.r_[FOREARMS, SHINS]
 _SWAY_RAD = np.radians([10, 10, 14, 14, 7, 7, 7, 7, 5, 10, 12])
 _MOST_STRETCH = 2.0
+_SIDE_ON = 0.25  # with shoulders as narrow as this, either may be the further left
 
 
 def varied(poses: Poses, luck: Generator, unchanged: float) -> Poses:
@@ -55,7 +56,9 @@ def _by_another_camera(poses: Poses, amounts: NDArray[np.float64], luck: Generat
     poses[:, THIGHS] *= 1 - 0.2 * steepness
     poses[:, SHINS] *= 1 - 0.3 * steepness
     poses[:, LONG_BONES:] *= np.cos(luck.uniform(0, 1.2, (count, 1)) * amounts)
-    roll, shear = (_noise(luck, count, 1) * amounts * spread for spread in (0.09, 0.08))
+    is_side_on = np.abs(poses[:, [SHOULDERS]].real) < _SIDE_ON
+    poses[:, LONG_BONES:] *= np.where(is_side_on & (luck.random((count, 1)) < 0.3), -1, 1)
+    roll, shear = (_noise(luck, count, 1) * amounts * spread for spread in (0.09, 0.15))
     poses = poses * np.exp(1j * roll)
     stretch = _MOST_STRETCH ** (luck.uniform(-1, 1, (count, 1)) * (2 * amounts).clip(0, 1))
     return np.asarray(poses.real * stretch + 1j * (poses.imag + shear * poses.real), np.complex64)
@@ -102,5 +105,8 @@ def spoiled(poses: Poses, luck: Generator) -> Poses:
         poses[:, outer] *= whole * turn(chance, 2)
         right = [inner[1], outer[1]]
         poses[:, right] = np.where(sometimes(chance), mirrored(poses)[:, right], poses[:, right])
-    poses[:, [TRUNK, SHOULDERS, *ARMS]] *= turn(0.08)
-    return poses * turn(0.1)
+    poses[:, [TRUNK, SHOULDERS, *ARMS]] *= turn(0.12)
+    # What people do most when they do none of the postures.
+    standing = np.where(np.arange(BONES) < LONG_BONES, 1j, luck.uniform(-1, 1, (count, 1))) * USUAL_LENGTHS
+    standing[:, ARMS] = np.where(sometimes(0.5), poses[:, ARMS], standing[:, ARMS])
+    return np.where(sometimes(0.08), standing, poses * turn(0.1)).astype(np.complex64)
