@@ -26,14 +26,15 @@ from rigside_models.bells import Bells
 from rigside_models.forest import Forest
 from rigside_models.genetic import GeneticNetworkClassifier
 from rigside_models.network import NetworkClassifier
-from rigside_models.predictors import Floats, Predictor
+from rigside_models.predictors import Chances, Floats, Predictor
 
 _SAMPLES_EACH, _FEWEST_SAMPLES, _MOST_SAMPLES = 5000, 15_000, 150_000
 _MISSES_PER_SAMPLE, _UNCHANGED = 0.6, 0.3
 _LEAST_MISS, _THRESHOLD = 0.03, 0.35
 _HIDDEN, _EPOCHS, _PENALTY = (128, 64), 12, 0.0005
 _LEAST_VARIANCE, _SHRINKAGE = 1e-4, 0.02
-_TIGHT, _LEEWAY_SLOPE, _MOST_LEEWAY = 0.055, 12.0, 12.0
+_EVEN_COUNT, _LEEWAY_BY_COUNT, _LEAST_LEEWAY = 7.5, 2.4, -1.0
+_TIGHT, _LEEWAY_BY_SPREAD, _MOST_LEEWAY = 0.055, 12.0, 12.0
 _TREES, _MOST_FOR_TREES = 60, 20_000
 
 _PAPER_THRESHOLD = 0.1
@@ -88,12 +89,16 @@ def network(syllabus: Syllabus, seed: int) -> Fitted:
     bells = Bells.around([own[:, BUILD] for own in recorded], _LEAST_VARIANCE, _SHRINKAGE)
     if is_local:
         predictors |= {"bells": (bells, bells.means[:1]), "forest": (_forest(recorded, seed), samples[-4:])}
-    # The more ways a posture was done in, the likelier that an odd pose is one more. And the misses, which
-    # grow in number with the postures, must not outweigh each posture ever more.
-    log_spreads = -bells.log_heights() / bells.lengths["f"]
-    leeways = _LEEWAY_SLOPE * (log_spreads - np.log(_TIGHT)).clip(0) + np.log(max(len(poses) / 5, 1))
-    by_posture = dict(zip(poses, leeways.clip(0, _MOST_LEEWAY).round(2).tolist(), strict=True))
+    by_posture = dict(zip(poses, _leeways(bells).round(2).tolist(), strict=True))
     return Fitted("network", predictors, "bones", _THRESHOLD, by_posture | syllabus.leeways)
+
+
+def _leeways(bells: Bells) -> Chances:
+    """An odd pose is likelier one of the postures, the more there are and the more ways it was done in."""
+    for_count = max(_LEEWAY_BY_COUNT * np.log(bells.lengths["c"] / _EVEN_COUNT), _LEAST_LEEWAY)
+    log_spreads = -bells.log_heights() / bells.lengths["f"]
+    for_spread = _LEEWAY_BY_SPREAD * (log_spreads - np.log(_TIGHT))
+    return np.asarray(for_count + for_spread.clip(0, _MOST_LEEWAY))
 
 
 def _forest(recorded: list[Floats], seed: int) -> Forest:

@@ -24,8 +24,8 @@ from rigside.training.posture.tables import read_examples
 TABLE = "postures/pck_body25.csv.gz"
 CREDIT = "the Pose Classification Kit (Arthur Findelair, MIT licence)"
 POSTURES = ("stand", "squat", "seated", "plank", "push_up_low", "t")
-_LEEWAYS = {"stand": 2.5, "squat": 1.0}
-"""People stand far more often than they do anything that looks like it."""
+_LEEWAYS = {"stand": 3.0, "squat": 1.0, "seated": -1.0}
+"""People stand far more often than they do anything like it, and almost any heap looks seated."""
 _MOST_LIFT_DEG = {"stand": 40, "seated": 40, "squat": 100}
 """The postures that leave the arms free, and how far the elbows may rise."""
 
@@ -37,7 +37,7 @@ def build(table: Examples, seed: int = 0) -> bytes:
     for posture, most_lift_deg in _MOST_LIFT_DEG.items():
         own = table[np.flatnonzero(table.labels == posture).repeat(2 if posture == "stand" else 1)]
         poses = _with_free_arms(own.poses, most_lift_deg, luck)
-        parts.append(replace(own, poses=_with_feet_apart(poses, luck) if posture == "stand" else poses))
+        parts.append(replace(own, poses=_in_any_stance(poses, luck) if posture == "stand" else poses))
     syllabus = fitting.syllabus_of(Examples.joined(parts))
     leeways = dict.fromkeys(syllabus.poses, 0.0) | _LEEWAYS
     syllabus = replace(syllabus, leeways=leeways, others=table.poses[~is_wanted])
@@ -61,9 +61,10 @@ def _with_free_arms(poses: Poses, most_lift_deg: float, luck: Generator) -> Pose
     return poses
 
 
-def _with_feet_apart(poses: Poses, luck: Generator) -> Poses:
-    apart = luck.triangular(-0.05, 0, 0.25, (len(poses), 1)) + luck.normal(0, 0.07, (len(poses), 2))
+def _in_any_stance(poses: Poses, luck: Generator) -> Poses:
+    apart = luck.triangular(-0.05, 0, 0.3, (len(poses), 1)) + luck.normal(0, 0.07, (len(poses), 2))
     poses, turns = poses.copy(), np.exp(_outwards(poses) * apart)
+    turns *= luck.triangular(0.7, 1, 1.05, (len(poses), 1))  # as from a camera high on a wall
     poses[:, THIGHS] *= turns
     poses[:, SHINS] *= turns
     return poses
