@@ -18,13 +18,13 @@ _CHAOTIC_TRIES = 15
 
 
 def evolve(cost: Callable[[Doubles], float], genes: int, luck: Generator, *, chaotic: bool) -> Doubles:
-    """The cheapest individual found. Its genes lie between -1 and 1, and no cost may be negative."""
+    """The cheapest individual found. Its genes lie between -1 and 1."""
     population = luck.uniform(-1, 1, (_INDIVIDUALS, genes))
     costs = np.array([cost(each) for each in population])
     chaos, stalled = luck.uniform(0.01, 0.99, genes), 0
     for generation in range(_GENERATIONS):
         elite, least = population[costs.argmin()], costs.min()
-        fitness = 1 / (costs + 1e-12)
+        fitness = costs.max() - costs + 1e-12
         mothers, fathers = luck.choice(population, (2, _INDIVIDUALS // 2), p=fitness / fitness.sum())
         children = _mutated(_crossed(mothers, fathers, luck), luck).clip(-1, 1)
         population = np.vstack([elite, children])
