@@ -88,6 +88,45 @@ def test_without_true_times_repetitions_count_but_have_no_tempo(speed):
     assert all(1 < each.tempo_s < 4 and not each.flags for each in timed)
 
 
+@pytest.mark.parametrize(("second", "pause_s"), [("ben", 0), ("anna", 15)])
+def test_another_video_or_a_restart_begins_with_new_people(second, pause_s):
+    frames = [
+        (start_s + time_s, with_keys(data, file=f"{name}_{index}.json"))
+        for name, start_s in (("anna", 0), (second, 9 + pause_s))
+        for index, (time_s, data) in enumerate(SQUATS)
+    ]
+    counted = of_kind("repetition", watched(frames, rate_hz=30))
+    assert [(each.person, each.count) for each in counted] == [(1, 1), (1, 2), (2, 1), (2, 2)]
+
+
+def test_a_slow_estimator_is_named_and_the_health_does_not_flap():
+    frames = [(3 * index, with_keys(NOBODY, file=f"{index}.json")) for index in range(20)]
+    assert "too slow" in (reported := health(watched(frames)))[-1][2]
+    assert len(reported) <= 5
+
+
+@pytest.mark.parametrize(("count", "step"), [(3, 1), (12, 500)])
+def test_numbered_pictures_are_stills(count, step, tmp_path):
+    names = [f"IMG_{1000 + step * index}_keypoints.json" for index in range(count)]
+    for name in names:
+        (tmp_path / name).write_bytes(STANDING[0][1])
+    assert [(each.file, each.posture) for each in replayed(tmp_path)] == [(name, "stand") for name in names]
+
+
+def test_replay_says_why_nothing_is_judged(tmp_path, caplog):
+    stuck = write(tmp_path / "stuck", [(0, STANDING[0][1])] * 20)
+    assert "`time_s` does not rise" in rigside("replay", stuck, fails=True).stderr
+    assert replayed(write(tmp_path / "aside", STANDING), "--set", "area=[0, 0, 9, 9]") == []
+    assert "`area`" in caplog.text
+
+
+def test_among_several_kinds_of_file_a_setting_goes_to_its_own(tmp_path):
+    write(tmp_path / "frames", SQUATS)
+    rigside("sim", "target", "--seconds", 3, "--out", tmp_path / "a.mcap")
+    assert {"strike", "repetition"} <= {each.kind for each in replayed(tmp_path, "--set", "layout=body25")}
+    assert "layuot" in rigside("replay", tmp_path, "--set", "layuot=body25", fails=True).stderr
+
+
 def test_squeezed_coordinates_give_no_angle_until_the_aspect_is_set():
     def squats(scale, **keys):
         return of_kind(

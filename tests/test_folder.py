@@ -117,6 +117,14 @@ async def test_only_frames_just_read_are_deleted_and_a_broken_one_comes_once(fol
     assert {path.name for path in folder.iterdir()} == {"settings.json", name_of(9)}
 
 
+async def test_a_further_view_is_not_judged_and_so_not_deleted(folder):
+    async with following(folder, delete=True) as heard:
+        (folder / "0_keypoints_1.json").write_bytes(frame(0))
+        write(folder, [1, 2])
+        await heard.marks(2)
+    assert (folder / "0_keypoints_1.json").exists()
+
+
 async def test_a_file_rewritten_since_it_was_read_is_not_deleted_unread(folder, monkeypatch):
     decode, rewrites = openpose.decode, [frame(22)]
 

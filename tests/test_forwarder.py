@@ -51,21 +51,21 @@ def test_the_command_prints_a_script_for_an_old_python():
 
 
 @pytest.mark.parametrize(
-    ("name", "own", "rate", "time_s", "timed"),
+    ("name", "own", "rate", "time_s", "stamped"),
     [
         (name_of(60), {}, None, 1234.5, True),
-        (name_of(60, "cam2"), {}, None, 1234.5, False),
-        (name_of(60, "cam2"), {}, 30, 2.0, True),
-        ("cam2_000000000060_keypoints_1.json", {}, 30, 2.0, True),
-        ("frame_00060.json", {}, None, 1234.5, False),
-        ("frame_00060.json", {}, 30, 2.0, True),
+        (name_of(60, "cam2"), {}, None, 1234.5, True),
+        (name_of(60, "cam2"), {}, 30, 2.0, False),
+        ("cam2_000000000060_keypoints_1.json", {}, 30, 2.0, False),
+        ("frame_00060.json", {}, None, 1234.5, True),
+        ("frame_00060.json", {}, 30, 2.0, False),
         ("latest.json", {}, 30, 1234.5, True),
-        (name_of(60, "cam2"), {"time_s": 7.5}, 30, 7.5, True),
+        (name_of(60, "cam2"), {"time_s": 7.5}, 30, 7.5, False),
     ],
 )
-def test_a_frame_is_stamped_with_the_best_time(name, own, rate, time_s, timed):
+def test_a_frame_is_stamped_with_the_best_time(name, own, rate, time_s, stamped):
     raw = sent(name, frame(1, **own), rate, "body25b")
-    assert (raw.file, raw.time_s, raw.timed, raw.layout) == (name, time_s, timed, "body25b")
+    assert (raw.file, raw.time_s, raw.stamped, raw.layout) == (name, time_s, stamped, "body25b")
 
 
 def test_a_crowd_with_faces_and_a_bare_nan_fits_a_datagram():
@@ -147,3 +147,12 @@ def test_a_wrong_argument_gets_one_message(tmp_path, arguments):
     result = subprocess.run([*SCRIPT, tmp_path, *arguments], capture_output=True, text=True, timeout=20)
     assert result.returncode == 2
     assert "Traceback" not in result.stderr
+
+
+def test_an_old_file_does_not_become_new_with_its_permissions(tmp_path, monkeypatch):
+    monkeypatch.setattr(forwarder, "SLACK_S", -1)  # so that it is soon too old to be known by name
+    write(tmp_path, [0])
+    folder = forwarder.Folder(tmp_path)
+    old = folder.look_at(name_of(0))
+    assert not folder._is_new(old._replace(arrived_s=time.time() + 60))
+    assert folder._is_new(old._replace(arrived_s=time.time() + 60, written_s=time.time() + 60))

@@ -149,6 +149,8 @@ def test_a_frame_may_state_its_layout():
         ("7_keypoints_1.json", ("", 7, True)),
         ("cam01.0099.json", ("cam01.", 99, False)),
         ("a_3_pose.json", ("a_", 3, False)),
+        ("000123_cam1_keypoints.json", ("_cam1", 123, False)),
+        ("20270102_5.json", ("20270102_", 5, False)),
         ("alice_keypoints.json", ("alice", None, False)),
     ],
 )
@@ -177,6 +179,10 @@ def test_time_is_the_frames_own_else_its_index_over_the_rate_else_its_arrival():
 
 def test_a_webcams_files_that_come_in_a_rush_have_no_true_times():
     assert timed([(f"{number}.json", None, number / 1000) for number in range(10)])[-1] == (0.009, False)
+
+
+def test_a_stated_time_is_true_at_any_rate():
+    assert timed([(f"{number}.json", None, None) for number in range(25)], 240)[-1] == (0.1, True)
 
 
 def test_copies_stragglers_and_a_lone_wild_time_are_dropped_but_a_new_clock_is_followed():

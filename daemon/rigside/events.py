@@ -104,6 +104,8 @@ class PoseJudgment(Judgment, kw_only=True):
 class Posture(PoseJudgment, tag="posture", kw_only=True):
     posture: str
     confidence: float | None
+    file: str | None = None
+    """Of a still."""
 
 
 class Repetition(PoseJudgment, tag="repetition", kw_only=True):

@@ -23,7 +23,7 @@ from urllib.parse import urlsplit
 
 LAYOUTS = ["coco17", "coco18", "coco17neck", "body25", "body25b", "halpe26", "mpi15"]
 BODY_KEYS = ["pose_keypoints_2d", "pose_keypoints", "body_parts"]
-OTHER_KEYS = ["time_s", "timed", "layout", "canvas_width", "canvas_height"]
+OTHER_KEYS = ["time_s", "stamped", "layout", "canvas_width", "canvas_height"]
 IS_FRAME = re.compile(r"[^.].*\.json", re.IGNORECASE)
 NUMBERED = re.compile(r"(.*?)([0-9]+)((?:_keypoints_[0-9]+)?[^0-9]*)")
 NOT_FINITE = re.compile(r"(?<=[\[,:\s])[-+]?(nan(\(\w*\))?|inf(inity)?)(?=[\s,\]}])", re.IGNORECASE)
@@ -43,9 +43,10 @@ def datagram(name: str, text: str, written_s: float, rate: float | None, layout:
     frame = {key: found[key] for key in OTHER_KEYS if found.get(key) is not None}
     if "time_s" not in frame:
         numbered = NUMBERED.fullmatch(name)
-        frame["time_s"] = int(numbered[2]) / rate if rate and numbered else written_s
-        if not rate and numbered and numbered[1]:  # a video's name, which a webcam's frames lack
-            frame["timed"] = False  # when it was processed is not when it happened
+        if rate and numbered:
+            frame["time_s"] = int(numbered[2]) / rate
+        else:
+            frame.update(time_s=written_s, stamped=True)  # when it was processed, which may be long after
     if layout:
         frame["layout"] = layout
     frame.update(file=name.encode(errors="replace").decode(), people=people)
@@ -71,6 +72,11 @@ class File(NamedTuple):
     written_s: float
     size: int
 
+    @property
+    def mark(self) -> int:
+        """It outlasts a change of owner or permissions, which `arrived_s` does not."""
+        return hash((self.name, self.written_s, self.size))
+
     def is_same(self, other: File | None) -> bool:
         return other is not None and (self.written_s, self.size) == (other.written_s, other.size)
 
@@ -83,6 +89,7 @@ class Folder:
         self._prefix = f"{path}{os.sep}"
         self._old_before_s = time.time()
         self._known: dict[str, File] = {}
+        self._at_start: set[int] = set()
         self._waiting: set[str] = set()
         self._guesses = guesses_after("0_keypoints.json")
         self._guessed_s = -math.inf
@@ -121,7 +128,7 @@ class Folder:
 
     def _is_new(self, file: File) -> bool:
         is_recent = file.arrived_s >= self._old_before_s or file.name in self._waiting
-        return is_recent and not file.is_same(self._known.get(file.name))
+        return is_recent and not file.is_same(self._known.get(file.name)) and file.mark not in self._at_start
 
     def _is_scan_due(self) -> bool:
         """Never while guesses come true. A tenth of the time at most, and less if no file has been added."""
@@ -134,8 +141,12 @@ class Folder:
         with suppress(OSError):
             names = [name for name in os.listdir(self.path) if IS_FRAME.fullmatch(name)]  # noqa: PTH208
         files = list(filter(None, map(self.look_at, names)))
+        if first:
+            self._at_start = {file.mark for file in files if file.arrived_s < self._old_before_s}
         until_s = time.time() if first else math.inf
         new = sorted(file for file in files if self._is_new(file) and file.arrived_s <= until_s)
+        if len(new) > MOST_AT_ONCE:
+            say("Too many frames came at once", f"skipping the oldest {len(new) - MOST_AT_ONCE}")
         self._waiting = {file.name for file in new[-MOST_AT_ONCE:]}
         if files and (new or first):
             self._guesses = guesses_after(max(files).name)

@@ -28,6 +28,8 @@ class Overrides:
     model: ZoneModel | JudgeModel | None = None
     kind: str | None = None
     """The one judge that matters. The settings and the model are for its tables."""
+    is_for_several: bool = False
+    """Files, so that a setting may be meant for another kind of rig than this one has."""
 
     def configuration(self, header: Header) -> Config:
         """Where the given one has no table for a kind of rig that the file holds, the file's stand in."""
@@ -76,7 +78,11 @@ class Overrides:
         if not (self.config and (tables := getattr(self.config, kind))):
             return replace(self, config=None)
         alone = dict.fromkeys(TABLE_KINDS, ()) | {kind: (_table_for(path, self._suited(tables)),)}
-        return replace(self, config=with_tables(self.config, **alone))
+        config = with_tables(self.config, **alone)
+        others = tuple(f"{table.name}." for table in self.config.tables if table not in config.tables)
+        return replace(
+            self, config=config, settings=[each for each in self.settings if not each.startswith(others)]
+        )
 
     def _suited(self, tables: Sequence[Table]) -> Sequence[Table]:
         return [table for table in tables if self.kind in table.judges] or tables
@@ -84,6 +90,10 @@ class Overrides:
     def _changes(self, config: Config) -> dict[str, Any]:
         """Among several kinds of rig, a model is for those of its own."""
         changes = parse_settings(self.settings)
+        if self.is_for_several:
+            own = {key for table in config.tables for key in table.__struct_fields__}
+            foreign = {key for table in TABLE_KINDS.values() for key in table.__struct_fields__} - own
+            changes = {key: value for key, value in changes.items() if key.partition(".")[0] not in foreign}
         if isinstance(model := changes.get("model"), str):
             kind = self.kind or kind_of_model(Path(model)) or "strike"
             if suited := [table for table in config.tables if kind in table.judges]:

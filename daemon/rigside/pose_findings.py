@@ -30,6 +30,7 @@ class PoseFindings(msgspec.Struct):
     missing_joints: float | None
     """Their share."""
     lost_frames: int
+    late_frames: int
     messages: int
     rejected: dict[str, int]
     judgments: dict[str, int]
@@ -65,6 +66,7 @@ class PoseWatch:
             followed=len(self._followed),
             missing_joints=round(1 - self._seen / self._joints, 4) if self._joints else None,
             lost_frames=sum(run.times.counts.lost for run in runs),
+            late_frames=sum(run.times.counts.late for run in runs),
             messages=sum(run.tally.messages for run in runs),
             rejected=dict(sum((run.tally.rejected for run in runs), Counter[str]())),
             judgments=dict(judgments.get(table.name, {})),

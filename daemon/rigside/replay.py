@@ -4,6 +4,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from itertools import groupby
 from pathlib import Path
@@ -56,8 +57,10 @@ class Replay:
 
     def play(self, paths: Iterable[Path], progress: Callable[[int], None] | None = None) -> None:
         """A damaged file does not keep the others from being judged; its error is raised at the end."""
-        troubles = []
-        for path, frames in _with_frames_together(find_files(paths)):
+        troubles, inputs = [], list(_with_frames_together(find_files(paths)))
+        if len(inputs) > 1 and self._overrides.settings:
+            self._overrides = replace(self._overrides, is_for_several=True)
+        for path, frames in inputs:
             try:
                 if frames:
                     self.play_frames(path, frames)
@@ -171,10 +174,7 @@ class Replay:
             self._judged |= bool(core.rigs) or any(studio.frames for studio in core.studios.values())
             for camera in core.cameras.values():
                 self._judged |= camera.frames > 0
-                if fault := camera.fault():
-                    self._blame(
-                        camera.name, fault, is_wrong=not self.header.config or self._overrides != Overrides()
-                    )
+                self._review_camera(camera)
             for studio in core.studios.values():
                 self._review(studio)
             for rows in filter(None, (intake.rows for intake in core.intakes.values())):
@@ -190,6 +190,18 @@ class Replay:
             is_chosen = self._overrides != Overrides() and (rig.table.markers or rig.table.subject)
             if fault:
                 self._blame(rig.table.name, fault, is_wrong=bool(rig.fault_of_axes() or is_chosen))
+
+    def _review_camera(self, camera: CameraRig) -> None:
+        """What the daemon lived with is no error now, unless it was to be read in another way."""
+        as_recorded = self.header.config and any(
+            (each.layout, each.rate_hz) == (camera.table.layout, camera.table.rate_hz)
+            for each in self.header.config.camera
+        )
+        if fault := camera.fault():
+            self._blame(camera.name, fault, is_wrong=not as_recorded)
+        elif camera.has_seen and not camera.has_followed:
+            why = "nobody stays in view, and in any `area`, for long enough to be followed"
+            self._blame(camera.name, why, is_wrong=False)
 
     def _blame(self, rig: str, fault: str, is_wrong: bool) -> None:
         if is_wrong:

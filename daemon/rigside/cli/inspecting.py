@@ -125,7 +125,7 @@ def _pose_report(found: "PoseFindings", where: str) -> Iterator[str]:
     yield from _comment(f"{listed} of the frames; {found.followed} followed", "people   ")
     if found.missing_joints is not None:
         yield from _comment(f"{found.missing_joints:.1%} missing", "joints   ")
-    yield from _comment(f"{found.lost_frames} frames", "loss     ")
+    yield from _comment(f"{found.lost_frames} frames; {found.late_frames} out of order", "loss     ")
     yield from _comment(_skipped(found.rejected, found.messages, "frames"), "skipped  ")
     if found.fault:
         yield from _comment(found.fault, "fault    ")

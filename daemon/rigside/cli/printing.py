@@ -77,7 +77,7 @@ def _measures(event: MarkerJudgment | PoseJudgment) -> list[str]:
                 event.verdict or "",
             ]
         case Posture():
-            return [event.posture, _known("{:.0%}", event.confidence)]
+            return [event.posture, _known("{:.0%}", event.confidence), event.file or ""]
         case Repetition():
             return [
                 f"{event.exercise} {event.count}",

@@ -1,5 +1,6 @@
 """What a recording's rigs sent, ready to be sent again."""
 
+import logging
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
@@ -17,7 +18,8 @@ from rigside_sim.link import Datagram
 from rigside_sim.target.dialects import framed
 from rigside_sim.target.firmware import encode_packet
 
-_COUNTS_PER_G = 1000
+_COUNTS_PER_G, _LARGEST_DATAGRAM = 1000, 65_507
+log = logging.getLogger(__name__)
 
 
 def recorded(path: Path, url: str, rig: str | None = None) -> Iterator[Datagram]:
@@ -36,7 +38,10 @@ def recorded(path: Path, url: str, rig: str | None = None) -> Iterator[Datagram]
         path, lambda source, config: not is_natnet(source) and suits(source, config)
     ):
         found = True
-        yield time_s, _payload(arrival, is_serial(url))
+        if len(data := _payload(arrival, is_serial(url))) <= _LARGEST_DATAGRAM or is_serial(url):
+            yield time_s, data
+        else:
+            log.warning("passing over a frame of %d bytes, which no datagram holds", len(data))
     if not found:
         whose = f"packets of {rig}" if rig else "target's packets or camera's frames"
         raise InputError(f"{path} holds no {whose}; motion capture plays --to natnet://127.0.0.1")

@@ -17,6 +17,7 @@ from inotify_simple import INotify, flags
 
 from rigside.errors import BadPacket
 from rigside.wire import openpose
+from rigside.wire.pose_times import parse_name
 
 MOST_WAITING = 1000
 _CHECK_S = 0.5
@@ -136,7 +137,7 @@ class Watcher:
                 return
         _put(self._delivered, name, mark)
         self._deliver(frame)
-        if self._delete and is_whole:
+        if self._delete and is_whole and not parse_name(name).is_further_view:
             self._remove(path, version)
 
     def _remove(self, path: Path, version: _Version) -> None:

@@ -29,7 +29,7 @@ class _Person(msgspec.Struct, gc=False):
 class _Frame(msgspec.Struct, gc=False):
     people: list[_Person]
     time_s: float | None = None
-    timed: bool = True
+    stamped: bool = False
     file: str = ""
     layout: str | None = None
     canvas_width: float | None = None
@@ -42,8 +42,8 @@ class RawFrame(NamedTuple):
     listed: list[bool]
     """Of all the people, which have one."""
     time_s: float | None
-    timed: bool
-    """False where `time_s` is that of the estimator's work, and not of the scene."""
+    stamped: bool
+    """Whether `time_s` is only when its file was written."""
     file: str
     layout: str | None
     aspect: float | None
@@ -81,7 +81,7 @@ def decode(data: bytes) -> RawFrame:
         points.reshape(len(filled), count // 3, 3),
         list(map(bool, lists)),
         frame.time_s,
-        frame.timed,
+        frame.stamped,
         frame.file,
         frame.layout,
         width / height if width and height and 0.1 <= width / height <= 10 else None,

@@ -52,11 +52,13 @@ class PoseJudge:
                 self._count(person, counted)
         return tracked
 
-    def judge_still(self, bodies: Bodies) -> None:
+    def judge_still(self, bodies: Bodies, file: str) -> None:
         """A picture by itself, whose people cannot be followed, and are numbered as it lists them."""
         for person, (guess, confidence) in enumerate(zip(*self._guess(bodies), strict=True), 1):
             if guess != NO_GUESS:
-                self._announce(person, Change(self._names[guess], self._times.scene_s, confidence), "still")
+                self._announce(
+                    person, Change(self._names[guess], self._times.scene_s, confidence), "still", file
+                )
 
     def forget(self) -> None:
         self._see_off(self._people.forget())
@@ -70,7 +72,9 @@ class PoseJudge:
             if (state := self._present.pop(person, None)) and state[0].posture:
                 self._announce(person, Change(None, self._times.scene_s, 0.0), "gone")
 
-    def _announce(self, person: int, change: Change, reason: str | None = None) -> None:
+    def _announce(
+        self, person: int, change: Change, reason: str | None = None, file: str | None = None
+    ) -> None:
         """With no guess there is still an event, or the last posture would seem to hold."""
         is_named = change.posture not in {None, UNKNOWN_NAME}
         reason = reason or (None if change.posture else "too_few_joints")
@@ -81,6 +85,7 @@ class PoseJudge:
                 model=self.model.credit,
                 posture=change.posture or UNKNOWN_NAME,
                 confidence=round(change.confidence, 3) if is_named else None,
+                file=file,
             )
         )
 

@@ -21,7 +21,7 @@ from rigside.wire.openpose import RawFrame
 from rigside.wire.pose_times import LONGEST_STEP_S, PoseTimes
 from rigside.wire.rows import Tally
 
-_SLOW_AFTER_STEPS = 3
+_SLOW_AFTER_STEPS, _LONGEST_PATIENCE_S = 3, 60.0
 _UNDECIDED_FRAMES = 30
 _MANY_A_SECOND = 5
 
@@ -40,11 +40,14 @@ class CameraRig:
         self.judge = PoseJudge(_with_area_unsqueezed(table), self.times, self._publish, self._occurred_at)
         self.judge.equip(*model)
         self.frames = 0
+        self.has_seen, self.has_followed = False, False
+        """Anybody."""
         self.tap: Callable[[float, Tracked], None] | None = None
         """Is shown the people of each frame, with the scene's time."""
         self.raw_tap: Callable[[RawFrame], None] | None = None
         """Is shown each frame as it was written."""
         self._clock, self._heard_s, self._long_steps = SourceClock(), -inf, 0
+        self._waits_s = 0.0, 0.0
         self._rejected, self._counted = (-inf, ""), (0, 0)
 
     @property
@@ -68,6 +71,7 @@ class CameraRig:
         if self._long_steps:
             self._clock = SourceClock()
         if now_s is not None:
+            self._waits_s = self._waits_s[1], now_s - self._heard_s if self.frames > 1 else 0.0
             self._heard_s = now_s
             self._clock.observe(self.times.scene_s, now_s)
         if self._long_steps:
@@ -75,18 +79,21 @@ class CameraRig:
         if self.raw_tap:
             self.raw_tap(frame)
         if still:
-            self.judge.judge_still(bodies)
+            self.judge.judge_still(bodies, frame.file)
             return
         tracked = self.judge.feed(bodies)
+        self.has_seen |= len(bodies) > 0
+        self.has_followed |= bool(tracked.ids)
         if self.tap:
             self.tap(self.times.scene_s, tracked)
 
     def fault(self) -> str | None:
         """What keeps its frames from being judged."""
         if self._long_steps >= _SLOW_AFTER_STEPS:
-            return (
-                f"frames are over {LONGEST_STEP_S:g} s apart, so nobody is followed; is `time_s` in seconds?"
-            )
+            why = "the estimator is too slow" if min(self._waits_s) > LONGEST_STEP_S else "check their times"
+            return f"frames are over {LONGEST_STEP_S:g} s apart, so nobody is followed; {why}"
+        if self._heard_s == -inf and self.times.counts.late > self.frames:
+            return "the frames' `time_s` does not rise with their numbers"
         # A ghost may be all that a live camera has seen so far.
         is_open = self.layouts.undecided_frames > (0 if self._heard_s == -inf else _UNDECIDED_FRAMES)
         return self.layouts.doubt if is_open else self.layouts.contradiction
@@ -95,7 +102,8 @@ class CameraRig:
         """Once a second."""
         counted, before = (self.tally.rejected.total(), self.times.counts.late), self._counted
         rejected, late, self._counted = counted[0] - before[0], counted[1] - before[1], counted
-        is_silent = now_s - self._heard_s > SILENT_AFTER_S
+        patience_s = min(max(SILENT_AFTER_S, 2 * min(self._waits_s)), _LONGEST_PATIENCE_S)
+        is_silent = now_s - self._heard_s > patience_s
         cause = None if is_silent else self.fault()
         if rejected >= _MANY_A_SECOND or (is_silent and self._rejected[0] > self._heard_s + 1):
             cause = f"frames on {self.table.source} are rejected: {self._rejected[1]}"
