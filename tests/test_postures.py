@@ -145,7 +145,7 @@ def test_every_layout_reads_alike_packed_or_not(tmp_path):
     for layout, axes, suffix in zip(LAYOUTS, cycle(["xyc", "xy"]), cycle([".csv", ".csv", ".csv.gz"])):
         examples = read_examples([table(tmp_path / f"t{suffix}", layout, axes, PushUp=bodies, PUSHUP=bodies)])
         assert examples.postures == ["push_up"]
-        assert np.array_equal(examples.poses[:3], poses_of(bodies), equal_nan=True)
+        assert np.array_equal(examples.poses[::2], poses_of(bodies), equal_nan=True)
 
 
 @settings(deadline=None, max_examples=40)

@@ -19,7 +19,7 @@ BUILD = slice(2 * BONES, 5 * BONES)
 """The features that keep the bones' lengths."""
 LONGEST = 3.0
 
-_ENDS = np.array(
+ENDS = np.array(
     [
         *((joint, joint + 2) for joint in range(Joint.LEFT_SHOULDER, Joint.LEFT_WRIST)),
         *((joint, joint + 2) for joint in range(Joint.LEFT_HIP, Joint.LEFT_ANKLE)),
@@ -30,6 +30,7 @@ _ENDS = np.array(
     ],
     np.int64,
 )
+"""Each bone's joints, and then the right flank's. The trunk is the mean of both flanks."""
 USUAL_LENGTHS = np.array([0.55, 0.55, 0.5, 0.5, 0.72, 0.72, 0.72, 0.72, 1.0, 0.6, 0.4], np.float32)
 _OTHER_SIDE = np.array([1, 0, 3, 2, 5, 4, 7, 6, TRUNK, SHOULDERS, HIPS])
 _FEWEST_LIMB_BONES = 3
@@ -41,10 +42,10 @@ _STUB = 0.15  # a bone as short as this points at the camera, and its direction 
 def poses_of(bodies: Bodies) -> Poses:
     """A pose is all NaN unless it has a flank, a thigh and two more bones of its limbs."""
     poses = np.empty((len(bodies), BONES), np.complex64)
-    bones = np.empty(len(_ENDS), np.complex128)
+    bones = np.empty(len(ENDS), np.complex128)
     for person in range(len(bodies)):
-        for bone in range(len(_ENDS)):
-            start, end = bodies[person, _ENDS[bone, 0]], bodies[person, _ENDS[bone, 1]]
+        for bone in range(len(ENDS)):
+            start, end = bodies[person, ENDS[bone, 0]], bodies[person, ENDS[bone, 1]]
             is_seen = start[2] > 0 and end[2] > 0
             bones[bone] = complex(end[0], end[1]) - complex(start[0], start[1]) if is_seen else np.nan
         if np.isnan(bones[TRUNK]):

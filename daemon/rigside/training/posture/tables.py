@@ -20,7 +20,6 @@ from rigside.training.table import Row, read_table
 _GZIP = b"\x1f\x8b"
 _LARGEST_UNPACKED_BYTES = 50_000_000
 _LARGEST_COORDINATE = 1e9
-_NOBODY = {"", "unknown"}
 
 
 def read_examples(paths: Sequence[Path], aspect: float = 1.0) -> Examples:
@@ -62,7 +61,7 @@ def _examples(path: Path, rows: list[Row], aspect: float) -> Examples:
     if not (rows := [row for row in rows if row.text("label")]):
         raise InputError(f"{path} has a header but no labelled rows")
     columns = _joint_columns(path, list(rows[0].decimal_marks))
-    rows.sort(key=lambda row: (row.text("subject") or "", row.text("clip") or "", _frame(row)))
+    rows.sort(key=lambda row: (_clip(row), _frame(row)))
     bodies = np.zeros((len(rows), len(Joint), 3), np.float32)
     for body, row in zip(bodies, rows, strict=True):
         for joint, (across, down, trust) in columns.items():
@@ -72,18 +71,19 @@ def _examples(path: Path, rows: list[Row], aspect: float) -> Examples:
             if max(abs(x), abs(y)) > _LARGEST_COORDINATE:
                 raise row.error(f"{JOINT_NAMES[joint]} is at {x:g}, {y:g}, which is in no picture")
             body[joint] = x * aspect, y, 1
-    subjects = [plain_name(row.text("subject") or "")[:LONGEST_NAME] for row in rows]
-    clips: dict[tuple[str, str | None], int] = {}
-    numbers = [
-        clips.setdefault((who, row.text("clip")), len(clips)) for who, row in zip(subjects, rows, strict=True)
-    ]
+    clips = [*map(_clip, rows)]
+    numbers = {clip: number for number, clip in enumerate(dict.fromkeys(clips))}
     return Examples(
         poses_of(bodies),
         np.array([label_of(row, "label") for row in rows]),
-        np.array(["" if subject in _NOBODY else subject for subject in subjects]),
-        np.array([f"{path}:{number}" for number in numbers]),
+        np.array(["" if subject == "unknown" else subject[:LONGEST_NAME] for subject, _ in clips]),
+        np.array([f"{path}:{numbers[clip]}" for clip in clips]),
         origins(plain_name(row.text("origin") or "") == "simulation" for row in rows),
     )
+
+
+def _clip(row: Row) -> tuple[str, str]:
+    return plain_name(row.text("subject") or ""), plain_name(row.text("clip") or "")
 
 
 def _frame(row: Row) -> int:

@@ -1,14 +1,16 @@
 """Makes many poses of a few: as other people and cameras would show them, and near misses that are none."""
 
+import re
+
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
 from rigside.judges.posture.features import (
     BONES,
+    ENDS,
     FOREARMS,
     HIPS,
-    LIMB_BONES,
     LONG_BONES,
     SHINS,
     SHOULDERS,
@@ -19,9 +21,13 @@ from rigside.judges.posture.features import (
     Poses,
     mirrored,
 )
+from rigside.skeleton import Joint
 
 ARMS, LEGS = np.r_[UPPER_ARMS, FOREARMS], np.r_[THIGHS, SHINS]
-_INNER, _OUTER = np.r_[UPPER_ARMS, THIGHS], np.r_[FOREARMS, SHINS]
+_HIDDEN_TOGETHER = {
+    "ANKLE": 0.04,
+    **{f"{side}_{part}": 0.02 for side in ("LEFT", "RIGHT") for part in ("", "ELBOW", "(SHOULDER|HIP)")},
+}
 _SWAY_RAD = np.radians([10, 10, 14, 14, 7, 7, 7, 7, 5, 10, 12])
 _MOST_STRETCH = 2.0
 _SIDE_ON = 0.25  # with shoulders as narrow as this, either may be the further left
@@ -65,16 +71,14 @@ def _by_another_camera(poses: Poses, amounts: NDArray[np.float64], luck: Generat
 
 
 def with_gaps(poses: Poses, luck: Generator) -> Poses:
-    """Some lose a few bones, an arm, the feet or a whole side."""
+    """Some lose a few joints, an arm, the feet or a side."""
     count = len(poses)
-    lost = (luck.random((count, BONES)) < 0.15) & (luck.random((count, 1)) < 0.25)
-    for bones, chance in ((ARMS[::2], 0.02), (ARMS[1::2], 0.02), (SHINS, 0.04)):
-        lost[:, bones] |= luck.random((count, 1)) < chance
-    for side in (0, 1):
-        lost[:, [*range(side, LIMB_BONES, 2), SHOULDERS, HIPS]] |= luck.random((count, 1)) < 0.025
-    lost[:, _OUTER] |= lost[:, _INNER] & (luck.random((count, len(_INNER))) < 0.7)
+    gone = (luck.random((count, len(Joint))) < 0.15) & (luck.random((count, 1)) < 0.25)
+    for words, chance in _HIDDEN_TOGETHER.items():
+        gone[:, [bool(re.search(words, joint.name)) for joint in Joint]] |= luck.random((count, 1)) < chance
+    lost = gone[:, ENDS[:BONES]].any(axis=2)
     lost[:, TRUNK] = False
-    lost[np.isnan(np.where(lost, np.nan, poses)[:, THIGHS]).all(axis=1)] = False
+    lost[(lost | np.isnan(poses))[:, THIGHS].all(axis=1)] = False
     return np.where(lost, np.nan, poses).astype(np.complex64)
 
 
