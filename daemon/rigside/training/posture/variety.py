@@ -76,7 +76,7 @@ def with_gaps(poses: Poses, luck: Generator) -> Poses:
     gone = (luck.random((count, len(Joint))) < 0.15) & (luck.random((count, 1)) < 0.25)
     for words, chance in _HIDDEN_TOGETHER.items():
         gone[:, [bool(re.search(words, joint.name)) for joint in Joint]] |= luck.random((count, 1)) < chance
-    lost = gone[:, ENDS[:BONES]].any(axis=2)
+    lost = gone[:, ENDS[:BONES, 0]] | gone[:, ENDS[:BONES, 1]]
     lost[:, TRUNK] = False
     lost[(lost | np.isnan(poses))[:, THIGHS].all(axis=1)] = False
     return np.where(lost, np.nan, poses).astype(np.complex64)
