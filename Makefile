@@ -45,6 +45,7 @@ model: .venv/.plain
 	$(BIN)/python -m rigside.training.shipped_onset models/rigside_models/pretrained/onset.npz
 	$(BIN)/python -m rigside.training.vault.shipped models/rigside_models/pretrained/vault.npz
 	$(BIN)/python -m rigside.training.gait.shipped $(REAL) models/rigside_models/pretrained/gait.npz
+	$(BIN)/python -m rigside.training.posture.shipped $(REAL) models/rigside_models/pretrained/posture.npz
 
 constraints: .venv/.dev
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \

@@ -58,6 +58,11 @@ def test_a_guess_on_a_border_does_not_flicker():
     assert [each.posture for each in changes if each] == ["t"]
 
 
+def test_a_doubtful_guess_must_last_longer():
+    steady = SteadyPosture()
+    assert [index for index in range(30) if steady.hear(index / 32, "seated", 0.45)] == [13]
+
+
 def test_a_posture_is_withdrawn_when_the_person_leaves_or_cannot_be_seen():
     def from_the_waist_up(data):
         [person] = json.loads(data)["people"]

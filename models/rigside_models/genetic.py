@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.random import Generator
 
-from rigside_models.levenberg import Doubles, solve
+from rigside_models.levenberg import Doubles
 from rigside_models.small_network import Lesson, SmallNetworkClassifier
 
 Start = Literal["plain", "genetic", "chaotic"]
@@ -73,32 +73,11 @@ class GeneticNetworkClassifier(SmallNetworkClassifier):
         super().__init__(hidden, epochs, alpha, goal, random_state)
         self.start = start
 
-    def _train(self, inputs: Doubles, targets: Doubles, *, through_softmax: bool) -> tuple[Doubles, Doubles]:
-        if self.hidden < 1 or self.alpha < 0 or self.start not in STARTS:
-            raise ValueError(f"hidden must be at least 1, alpha at least 0, and start one of {STARTS}")
-        lesson, luck = (
-            Lesson(inputs, targets, self.hidden, through_softmax),
-            np.random.default_rng(self.random_state),
-        )
-
-        def error(weights: Doubles) -> float:
-            return float(np.square(lesson.errors(weights)).mean())
-
-        first = luck.uniform(-1, 1, len(lesson.first_weights(0)))
-        if self.start != "plain":
-            first = evolve(error, len(first), luck, chaotic=self.start == "chaotic")
-        root = np.sqrt(self.alpha)
-        solution = solve(
-            lambda weights: np.append(lesson.errors(weights), root * weights),
-            first,
-            lambda weights: np.vstack([lesson.slopes(weights), root * np.eye(len(first))]),
-            goal=self.goal * targets.size,
-            tolerance=1e-4,
-            most_steps=self.epochs,
-        )
-        self.first_error_, self.error_, self.n_iter_ = (
-            error(first),
-            error(solution.parameters),
-            solution.steps,
-        )
-        return lesson.layers(solution.parameters)
+    def _first_weights(self, lesson: Lesson) -> Doubles:
+        if self.start not in STARTS:
+            raise ValueError(f"start must be one of {STARTS}")
+        luck = np.random.default_rng(self.random_state)
+        drawn = luck.uniform(-1, 1, len(lesson.first_weights(0)))
+        if self.start == "plain":
+            return drawn
+        return evolve(lesson.mean_error, len(drawn), luck, chaotic=self.start == "chaotic")

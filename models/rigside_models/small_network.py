@@ -49,6 +49,10 @@ class Lesson:
         _, scores = _forward(self.inputs, *self.layers(weights))
         return np.ravel((softmax(scores, axis=1) if self.through_softmax else scores) - self.targets)
 
+    def mean_error(self, weights: Doubles) -> float:
+        """Squared."""
+        return float(np.square(self.errors(weights)).mean())
+
     def slopes(self, weights: Doubles) -> Doubles:
         first, second = self.layers(weights)
         units, scores = _forward(self.inputs, first, second)
@@ -86,7 +90,7 @@ class _SmallNetwork(BaseEstimator):  # type: ignore[misc]
         if self.hidden < 1 or self.alpha < 0:
             raise ValueError("hidden must be at least 1, and alpha at least 0")
         lesson = Lesson(inputs, targets, self.hidden, through_softmax)
-        start = lesson.first_weights(self.random_state)
+        start = self._first_weights(lesson)
         penalty = np.sqrt(self.alpha) * np.eye(len(start))
         solution = solve(
             lambda weights: np.concatenate([lesson.errors(weights), penalty @ weights]),
@@ -97,7 +101,11 @@ class _SmallNetwork(BaseEstimator):  # type: ignore[misc]
             most_steps=self.epochs,
         )
         self.n_iter_ = solution.steps
+        self.first_error_, self.error_ = lesson.mean_error(start), lesson.mean_error(solution.parameters)
         return lesson.layers(solution.parameters)
+
+    def _first_weights(self, lesson: Lesson) -> Doubles:
+        return lesson.first_weights(self.random_state)
 
 
 class SmallNetworkClassifier(_SmallNetwork, ArrayClassifier):

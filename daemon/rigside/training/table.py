@@ -1,10 +1,12 @@
 """Reads a table as a person or a spreadsheet saved it."""
 
 import csv
+import gzip
 import io
 import math
 import re
 import unicodedata
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +16,7 @@ from rigside.files.text import encoding_of
 from rigside.names import plain_name
 
 _LARGEST_BYTES = 50_000_000
+_GZIP = b"\x1f\x8b"
 _HEADER_WITHIN_ROWS = 50
 _BLANKS = {"", "na", "n/a", "nan", "null", "none", "-"}
 _COMMENT = re.compile(r"#(?![A-Z0/]+[!?]$|N/A$|#+$)")  # but not a spreadsheet's #VALUE!
@@ -60,9 +63,7 @@ class Row:
 
 def read_table(path: Path, required: tuple[str, ...]) -> list[Row]:
     """The rows below the first line that names every required column."""
-    if path.stat().st_size > _LARGEST_BYTES:
-        raise InputError(f"{path}: a table may be {_LARGEST_BYTES // 10**6} MB at most")
-    content = path.read_bytes()
+    content = _content(path)
     text = unicodedata.normalize("NFKC", content.decode(encoding_of(content), errors="replace"))
     lines = io.StringIO(text, newline=None).readlines()
     for separator in ",;\t| ":
@@ -74,6 +75,18 @@ def read_table(path: Path, required: tuple[str, ...]) -> list[Row]:
             if set(required) <= set(header):
                 return _rows(path, header, _split(path, lines, number, separator))
     raise InputError(f"{path}: found no header row with the columns {' and '.join(required)}; save it as CSV")
+
+
+def _content(path: Path) -> bytes:
+    with path.open("rb") as file:
+        try:
+            unpacked = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP) else file
+            content = unpacked.read(_LARGEST_BYTES + 1)
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise InputError(f"{path}: it is damaged or cut short, and cannot be unpacked") from None
+    if len(content) > _LARGEST_BYTES:
+        raise InputError(f"{path}: a table may be {_LARGEST_BYTES // 10**6} MB at most")
+    return content
 
 
 def _split(path: Path, lines: list[str], after: int, separator: str) -> Iterator[tuple[int, list[str]]]:

@@ -13,7 +13,7 @@ from rigside.judges.posture.steady import UNKNOWN_NAME, Change, SteadyPosture
 from rigside.skeleton import Bodies
 from rigside.wire.pose_times import PoseTimes
 
-_UNSURE_BELOW = 0.6
+_UNSURE_BELOW = 0.8
 _COUNTER = ModelCredit("repetition rules", None)
 
 

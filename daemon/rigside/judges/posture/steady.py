@@ -6,7 +6,7 @@ from typing import NamedTuple
 UNKNOWN_NAME = "unknown"
 _HOLD_S, _LONGEST_HOLD_S = 0.095, 0.8
 _HOLDS_S = {UNKNOWN_NAME: 0.128, None: 0.5}
-_FEWEST_FRAMES = 2
+_FEWEST_FRAMES, _DOUBTFUL = 2, 0.6
 _FLEETING_S, _WAVERING_FADES_S = 0.4, 2.0
 
 
@@ -34,14 +34,16 @@ class SteadyPosture:
         if guess == self.posture:
             return None
         self._frames, self._confidences = self._frames + 1, self._confidences + confidence
-        hold_s = _HOLDS_S.get(guess, _HOLD_S) * (1 + int(2 * self._wavering_at(time_s)))
+        confidence = self._confidences / self._frames
+        hold_s = _HOLDS_S.get(guess, _HOLD_S if confidence >= _DOUBTFUL else _FLEETING_S)
+        hold_s *= 1 + int(2 * self._wavering_at(time_s))
         if self._frames < _FEWEST_FRAMES or time_s - self._since_s < min(hold_s, _LONGEST_HOLD_S):
             return None
         if self.posture not in _HOLDS_S and self._since_s - self._began_s < _FLEETING_S:
             self._waver(time_s)
         self._began_s = self._since_s
         self.posture = guess
-        return Change(guess, self._since_s, self._confidences / self._frames)
+        return Change(guess, self._since_s, confidence)
 
     def _waver(self, time_s: float) -> None:
         self._wavering, self._wavered_s = self._wavering_at(time_s) + 1, time_s

@@ -1,10 +1,7 @@
 """Reads tables of postures: a row for each frame, with its label and the x and y of each joint."""
 
-import gzip
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -17,14 +14,14 @@ from rigside.training.matching import origins
 from rigside.training.posture.examples import Examples
 from rigside.training.table import Row, read_table
 
-_GZIP = b"\x1f\x8b"
-_LARGEST_UNPACKED_BYTES = 50_000_000
 _LARGEST_COORDINATE = 1e9
 
 
 def read_examples(paths: Sequence[Path], aspect: float = 1.0) -> Examples:
     """`aspect` is the picture's width over its height, where each axis was scaled by itself."""
-    return spelt_alike(Examples.joined([_read(path, aspect) for path in paths]))
+    return spelt_alike(
+        Examples.joined([_examples(path, read_table(path, ("label",)), aspect) for path in paths])
+    )
 
 
 def spelt_alike(examples: Examples) -> Examples:
@@ -39,22 +36,6 @@ def label_of(row: Row, column: str) -> str:
     if not 0 < len(name) <= LONGEST_NAME:
         raise row.error(f"{column} is {row.cells[column][:80]!r}; give 1 to {LONGEST_NAME} letters or digits")
     return name
-
-
-def _read(path: Path, aspect: float) -> Examples:
-    with path.open("rb") as file:
-        if file.read(len(_GZIP)) != _GZIP:
-            return _examples(path, read_table(path, ("label",)), aspect)
-    with TemporaryDirectory() as folder:
-        plain = Path(folder, "table")
-        try:
-            with gzip.open(path) as file:
-                plain.write_bytes(file.read(_LARGEST_UNPACKED_BYTES + 1))
-            return _examples(path, read_table(plain, ("label",)), aspect)
-        except (gzip.BadGzipFile, EOFError, zlib.error):
-            raise InputError(f"{path}: it is damaged or cut short, and cannot be unpacked") from None
-        except InputError as error:
-            raise InputError(str(error).replace(str(plain), str(path))) from None
 
 
 def _examples(path: Path, rows: list[Row], aspect: float) -> Examples:
