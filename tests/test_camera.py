@@ -147,6 +147,19 @@ def test_squeezed_coordinates_give_no_angle_until_the_aspect_is_set():
     assert restored.depth_deg == pytest.approx(in_pixels.depth_deg, abs=1)
 
 
+def test_a_stranger_who_stands_where_the_athlete_lay_takes_neither_id_nor_count():
+    athlete = [data for _, data in frames_of("push_up*9", 14, azimuth=90)]
+    athlete[180:210] = [data for _, data in STANDING]
+    published = watched(at_30_hz(athlete))
+    assert {each.person for each in of_kind("repetition", published)} == {1}
+    assert [each.person for each in of_kind("posture", published) if each.posture == "stand"] == [2]
+
+
+def test_turning_round_between_two_frames_is_no_change_of_posture():
+    sides = [frames_of("yoga_warrior2_left:5", 1, azimuth=azimuth) for azimuth in (0, 180, 0)]
+    assert said(watched(at_30_hz([data for side in sides for _, data in side]))) == [("yoga_warrior2_left",)]
+
+
 def test_bad_frames_are_counted_and_change_nothing():
     junk = [
         b"",

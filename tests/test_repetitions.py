@@ -160,3 +160,15 @@ def test_wild_motion_gives_plain_numbers_or_nothing(scale):
     numbers = [value for each in found if each for value in each[2:] if value is not None]
     assert numbers
     assert all(type(value) is float and math.isfinite(value) and value >= 0 for value in numbers)
+
+
+@pytest.mark.parametrize(("bend_deg", "counted"), [(75, 0), (90, 3)])
+def test_a_right_angle_at_the_knee_is_deep_enough_where_it_is_seen(bend_deg, counted):
+    leans = np.exp(1j * np.radians(bend_deg / 2) * (1 - np.cos(np.linspace(0, 6 * np.pi, 180))) / 2)
+    ankle = np.full(len(leans), 600 + 600j)
+    knee = ankle - 90j * leans
+    hip = knee - 90j / leans
+    shoulder = hip - 120j * leans**0.5
+    joints = np.stack([shoulder, shoulder + 60, shoulder + 110, hip, knee, ankle], axis=1).repeat(2, axis=1)
+    clip = np.pad(np.dstack([joints.real, joints.imag, np.ones(joints.shape)]), [(0, 0), (5, 0), (0, 0)])
+    assert len(count(timed(np.pad(clip, [(15, 15), (0, 0), (0, 0)], "edge")))) == counted

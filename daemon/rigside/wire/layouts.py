@@ -26,7 +26,8 @@ _BONES = {
 _LONGEST_ACROSS = 0.3  # the bones that run across the body, and vanish from the side
 _FEWEST_BONES = 6
 _FORESHORTENED = 0.3  # any bone may point at the camera, so being short says little
-_CLEAR, _CLEAR_AGAINST_THE_USER = 0.08, 0.2
+_CLEAR, _CLEAR_OF_THE_WHOLE, _CLEAR_AGAINST_THE_USER = 0.08, 0.02, 0.2
+_NEARLY_ALL = 0.9
 _SURE_LEAD, _MOST_LEAD = 3, 6
 _CHECK_EVERY = 16
 _FARTHEST, _FARTHEST_NORMALISED = 1e7, 2.0
@@ -115,7 +116,8 @@ def _vote(person: Points, alike: list[LayoutName], given: LayoutName | None) -> 
         first, second = (_LAYOUTS[name].misfit(person) for name in alike)
     if first is None or second is None:
         return 0
-    clear = _CLEAR if given in {None, alike[first > second]} else _CLEAR_AGAINST_THE_USER
+    clear = _CLEAR_OF_THE_WHOLE if (person[:, 2] > 0).mean() > _NEARLY_ALL else _CLEAR
+    clear = clear if given in {None, alike[first > second]} else _CLEAR_AGAINST_THE_USER
     return (second - first > clear) - (first - second > clear)
 
 

@@ -19,9 +19,9 @@ JOINTS = 12
 LEG, THIGH, ARM, TRUNK = range(4)
 """The spans: the hips' height over the ankles and over the knees, the shoulders' over the wrists,
 and the trunk's reach along the floor."""
-LINES = (0.65, 0.42, 0.67, 0.64)
-"""The share of each span that a repetition leaves at most: thighs within 25 degrees of level,
-elbows bent past a right angle, and the trunk raised by 50."""
+LINES = (0.76, 0.42, 0.76, 0.64)
+"""The share of each span that a repetition leaves at most: knees and elbows bent nearly to a right angle,
+thighs within 25 degrees of level, and the trunk raised by 50."""
 NEARLY = 0.15
 """Within this share of the way from either end, the body counts as being there."""
 LONGEST_S = 20.0

@@ -24,6 +24,8 @@ from rigside.judges.posture.dips import (
     between,
 )
 
+_DEEP, _RIGHT_ANGLE_DEG = 0.61, 83
+
 
 class Trip(NamedTuple):
     """From rest to the turn and back."""
@@ -70,6 +72,10 @@ class Trip(NamedTuple):
 class Depth(NamedTuple):
     share: float
     degrees: float | None
+
+    def if_enough(self) -> "Depth | None":
+        """A right angle is, where the view shows it. The turn's mean pose falls a little short of it."""
+        return self if self.share >= _DEEP or (self.degrees or 0) >= _RIGHT_ANGLE_DEG else None
 
 
 def _lasts(frames: NDArray[np.bool_]) -> bool:
@@ -147,7 +153,7 @@ def _squat(trip: Trip) -> Depth | None:
     if not _is_squat(trip, leg, leg * (1 - trip.left)):
         return None
     # Level thighs on shins that lean by 30 degrees have lowered the hips by 57 % of the leg.
-    return Depth((1 - trip.left) / 0.57, trip.bend_deg(HIP, KNEE, ANKLE))
+    return Depth((1 - trip.left) / 0.57, trip.bend_deg(HIP, KNEE, ANKLE)).if_enough()
 
 
 def _squat_without_feet(trip: Trip) -> Depth | None:
@@ -172,7 +178,7 @@ def _push_up(trip: Trip) -> Depth | None:
         and not trunk.real * thigh.real < -0.15 * arm.imag**2  # folded at the hips
     ):
         # Level upper arms on upright forearms have lowered the shoulders by 54 % of the arm.
-        return Depth((1 - trip.left) / 0.54, trip.bend_deg(SHOULDER, ELBOW, WRIST))
+        return Depth((1 - trip.left) / 0.54, trip.bend_deg(SHOULDER, ELBOW, WRIST)).if_enough()
     return None
 
 

@@ -46,9 +46,11 @@ class PoseJudge:
             if person not in self._present:
                 self._present[person] = SteadyPosture(), Tally()
             steady, tally = self._present[person]
-            if change := steady.hear(time_s, self._names[guess], confidence):
+            if change := steady.hear(time_s, self._names[guess], confidence, person in tracked.swapped):
                 self._announce(person, change)
             if counted := tally.feed(time_s, body):
+                if counted.exercise != "squat":
+                    self._people.note_floor_work(person)
                 self._count(person, counted)
         return tracked
 

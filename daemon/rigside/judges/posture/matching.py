@@ -33,7 +33,7 @@ _RISE_S = 0.15
 _DRIFT = 0.25
 """How far off a prediction may be, as a share of the way predicted."""
 _GROWTH, _GROWTH_A_SECOND = 0.17, 0.5
-_LOW, _FLAT = 1.6, 1.3
+_LOW, _FLAT, _STANDING = 1.6, 1.3, 2.0
 _ALIKE, _UNKNOWN_ASPECT = 1.22, 2.0
 # Who was here a moment ago has the first claim, then who was lost, then who is not yet confirmed.
 _LOST, _UNCONFIRMED, _NEW_POSE = 0.75, 0.65, 0.3
@@ -63,7 +63,7 @@ def fits(tracks: Records, sightings: Records, time_s: float, before_s: float) ->
             # Joints that stay put outweigh bones that seem to change.
             if apart + growth < reach and (growth < most_growth or apart < _REACH / 2):
                 table[row, column] = claim * math.exp(-(apart + growth) / reach)
-            elif track.id and body.credible and _in_place_of(track, body):
+            elif track.id and body.credible and _in_place_of(track, body, time_s):
                 pace = abs(track.velocity.real) / track.size  # a passer-by is less likely to have stayed
                 table[row, column] = claim * _NEW_POSE * math.exp(-0.1 * apart) / (1 + pace)
     return table
@@ -105,11 +105,13 @@ def _growth(track: Track, body: Sighting) -> float:
 
 
 @njit(cache=True)
-def _in_place_of(track: Track, body: Sighting) -> bool:
+def _in_place_of(track: Track, body: Sighting, time_s: float) -> bool:
     """Whether this is a whole new pose on the same spot, as after frames that were missed."""
     (was_low, was_high), (low, high) = _box(track), _box(body)
     moved = (low + high - was_low - was_high) * (0.5 / track.size)
     was, now = was_high - was_low, high - low
+    if time_s < track.on_the_floor_until_s and now.imag > _STANDING * body.size:
+        return False
     lain_or_risen = _lies(was, track.size) != _lies(now, body.size)
     # In coordinates of up to 1 each axis may have a scale of its own, so lying down changes the size.
     alike = _ratio(track.size, body.size) < (_UNKNOWN_ASPECT if lain_or_risen and track.size < 1 else _ALIKE)

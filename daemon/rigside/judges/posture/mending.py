@@ -32,6 +32,7 @@ _LEAP, _LEAP_A_SECOND = 0.4, 4.0
 
 _PARTS = np.array([(Joint.LEFT_EYE, SHOULDER), (SHOULDER, HIP), (HIP, JOINTS)])
 """The face, the arms and the legs, as ranges of joints. Each swaps from some pair outwards."""
+_FACE = 0
 _PARENT = np.arange(JOINTS)
 for _left in (ELBOW, WRIST, KNEE, ANKLE):
     _PARENT[_left : _left + 2] -= 2
@@ -39,12 +40,13 @@ _PARENT[:SHOULDER] = Joint.NOSE
 
 
 @njit(cache=True)
-def mend(track: Track, body: Sighting, time_s: float) -> None:
+def mend(track: Track, body: Sighting, time_s: float) -> bool:
+    """Whether limbs were swapped back."""
     step_s = max(time_s - track.seen_s, 1e-6)
-    shift = _shift(track, body)
+    shift, swapped = _shift(track, body), False
     if step_s < BRIDGE_S:
         for part in range(len(_PARTS)):
-            _unswap(track, body, part, shift, step_s)
+            swapped |= _unswap(track, body, part, shift, step_s) and part != _FACE
         _drop_leap(track, body, shift, step_s)
     _move(track, body, shift, time_s, step_s)
     sudden = length(shift - track.velocity * step_s) > (_LEAP + _LEAP_A_SECOND * step_s) * track.size
@@ -54,6 +56,7 @@ def mend(track: Track, body: Sighting, time_s: float) -> None:
         track.size += (body.size - track.size) * (1.0 if sudden else _share(step_s, _SIZE_S))
     track.centre = body.centre
     track.seen_s = time_s
+    return swapped
 
 
 @njit(cache=True)
@@ -90,7 +93,7 @@ def _miss(track: Track, joint: int, place: complex, shift: complex, step_s: floa
 
 
 @njit(cache=True)
-def _unswap(track: Track, body: Sighting, part: int, shift: complex, step_s: float) -> None:
+def _unswap(track: Track, body: Sighting, part: int, shift: complex, step_s: float) -> bool:
     first, end = _PARTS[part, 0], _PARTS[part, 1]
     start, count = end, 0
     missed = saved = most_saved = 0.0
@@ -117,6 +120,7 @@ def _unswap(track: Track, body: Sighting, part: int, shift: complex, step_s: flo
         else:
             _exchange(body.places, left)
             _exchange(body.confidences, left)
+    return bool(start < end and not lasting)
 
 
 @njit(cache=True)

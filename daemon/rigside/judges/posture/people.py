@@ -1,6 +1,7 @@
 """Gives each person before a camera an id that lasts, and joints that can be judged."""
 
 import math
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ _EVERYWHERE = (-math.inf, -math.inf, math.inf, math.inf)
 _CONFIRM_S, _CONFIRM_FRAMES = 0.14, 3
 _ABSENCE_COST, _DEEPEST_DEBT_S = 1.5, 0.35
 """Time away counts against a newcomer, so what flickers is never confirmed."""
+_SET_S = 6.0
 _KEEP_S, _KEEP_NEW_S = 2.5, 1.0
 
 _Numbers = NDArray[np.int64]
@@ -31,6 +33,8 @@ class Tracked(NamedTuple):
     """Of the confirmed people who were seen in this frame."""
     bodies: Bodies
     gone: list[int]
+    swapped: Collection[int] = ()
+    """Those whose sides are being swapped back, which is wrong if they have really turned round."""
 
 
 class People:
@@ -54,10 +58,15 @@ class People:
         table = fits(self._tracks[: self._count], sightings, time_s, before_s)
         rows, columns = self._assign(table, maximize=True)
         mended = np.empty((len(sightings), JOINTS, 3), np.float32)
-        self._count, self._last_id, ids = _advance(
+        self._count, self._last_id, ids, swapped = _advance(
             self._tracks, sightings, table, rows, columns, time_s, before_s, self._last_id, mended
         )
-        return Tracked(ids.tolist(), mended[: len(ids)], gone.tolist())
+        return Tracked(ids.tolist(), mended[: len(ids)], gone.tolist(), swapped.tolist())
+
+    def note_floor_work(self, person: int) -> None:
+        """For a while, whoever suddenly stands on this person's mat is somebody else."""
+        tracks = self._tracks[: self._count]
+        tracks["on_the_floor_until_s"][tracks["id"] == person] = self._before_s + _SET_S
 
     def forget(self) -> list[int]:
         """Gives everybody up, and says who they were."""
@@ -95,29 +104,30 @@ def _advance(
     before_s: float,
     last_id: int,
     mended: Bodies,
-) -> tuple[int, int, _Numbers]:
-    """Returns the new count of tracks, the last id given, and whose bodies are now in `mended`."""
-    ids = np.empty(len(sightings), np.int64)
-    count, shown = len(table), 0
+) -> tuple[int, int, _Numbers, _Numbers]:
+    """Returns the new count of tracks, the last id given, whose bodies are in `mended`, and whose swapped."""
+    ids, swapped = np.empty(len(sightings), np.int64), np.empty(len(sightings), np.int64)
+    count, shown, swaps = len(table), 0, 0
     for pair in range(len(rows)):
         if table[rows[pair], columns[pair]] > 0:
             track: Track = tracks[rows[pair]]
             body: Sighting = sightings[columns[pair]]
             if not track.id and _is_proven(track, body, time_s, before_s):
                 track.id = last_id = last_id + 1
-            mend(track, body, time_s)
+            was_swapped = mend(track, body, time_s)
             smooth(track, mended[shown])
             body.taken = True
             if track.id:
-                ids[shown] = track.id
+                ids[shown] = swapped[swaps] = track.id
                 shown += 1
+                swaps += was_swapped
     for column in range(len(sightings)):
         body = sightings[column]
         if body.credible and count < len(tracks) and not _is_taken(body, sightings):
             body.taken = True
             _begin(tracks[count], body, time_s)
             count += 1
-    return count, last_id, ids[:shown]
+    return count, last_id, ids[:shown], swapped[:swaps]
 
 
 @njit(cache=True)
@@ -134,7 +144,7 @@ def _is_taken(body: Sighting, sightings: Records) -> bool:
 def _begin(track: Track, body: Sighting, time_s: float) -> None:
     track.id, track.frames, track.credit_s, track.seen_s = 0, 1, 0.0, time_s
     track.size, track.centre, track.velocity = body.size, body.centre, 0j
-    track.trail_s[0], track.leaper = -math.inf, -1
+    track.trail_s[0], track.leaper, track.on_the_floor_until_s = -math.inf, -1, -math.inf
     for part in range(len(track.swapped_s)):
         track.swapped_s[part] = 0.0
     for joint in range(JOINTS):

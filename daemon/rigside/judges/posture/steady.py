@@ -1,5 +1,6 @@
 """When a person's posture has changed, and has not merely flickered."""
 
+import re
 from math import exp
 from typing import NamedTuple
 
@@ -26,7 +27,12 @@ class SteadyPosture:
         self._since_s, self._frames, self._confidences = 0.0, 0, 0.0
         self._began_s, self._wavering, self._wavered_s = 0.0, 0.0, 0.0
 
-    def hear(self, time_s: float, guess: str | None, confidence: float) -> Change | None:
+    def hear(
+        self, time_s: float, guess: str | None, confidence: float, swapped: bool = False
+    ) -> Change | None:
+        """`swapped` says that sides were swapped back. If that was wrong, it garbles or mirrors the pose."""
+        if swapped and guess and self.posture and _unsided(guess) in {UNKNOWN_NAME, _unsided(self.posture)}:
+            guess = self.posture
         if guess != self._guess:
             if guess == self.posture and self._guess is not None:
                 self._waver(time_s)
@@ -50,3 +56,7 @@ class SteadyPosture:
 
     def _wavering_at(self, time_s: float) -> float:
         return self._wavering * exp((self._wavered_s - time_s) / _WAVERING_FADES_S)
+
+
+def _unsided(posture: str) -> str:
+    return re.sub("left|right", "", posture)

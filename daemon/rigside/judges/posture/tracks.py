@@ -34,6 +34,7 @@ TRACK = np.dtype(
         ("frames", "i8"),
         ("credit_s", "f8"),
         ("seen_s", "f8"),
+        ("on_the_floor_until_s", "f8"),
         ("velocity", "c16"),
         ("joints_seen_s", "f8", JOINTS),
         ("joint_velocities", "c16", JOINTS),
