@@ -84,7 +84,7 @@ def test_captures_give_their_expected_events(capture):
         # Another processor may round differently, and a pcap has no run id.
         close = {
             key: pytest.approx(theirs[key], abs=2e-3)
-            for key in ("confidence", "probabilities", "length_m", "duration_s", "stride_length_m")
+            for key in ("confidence", "probabilities", "tempo_s", "length_m", "duration_s", "stride_length_m")
             if theirs.get(key)
         }
         assert ours == theirs | close | {"run": ours["run"]}
