@@ -132,5 +132,5 @@ def deviations(truth, found):
 if __name__ == "__main__":
     real_clips()
     real_negatives()
-    other_motions(seed := int(sys.argv[1]) if len(sys.argv) > 1 else 5000)
+    other_motions(seed := int(sys.argv[1]) if len(sys.argv) > 1 else 7000)
     simulated(seed)

@@ -41,7 +41,9 @@ class SteadyPosture:
             return None
         self._frames, self._confidences = self._frames + 1, self._confidences + confidence
         confidence = self._confidences / self._frames
-        hold_s = _HOLDS_S.get(guess, _HOLD_S if confidence >= _DOUBTFUL else _FLEETING_S)
+        # A newcomer has waited for an id already.
+        if_sure_s = _HOLD_S if self.posture else 0.0
+        hold_s = _HOLDS_S.get(guess, if_sure_s if confidence >= _DOUBTFUL else _FLEETING_S)
         hold_s *= 1 + int(2 * self._wavering_at(time_s))
         if self._frames < _FEWEST_FRAMES or time_s - self._since_s < min(hold_s, _LONGEST_HOLD_S):
             return None
