@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import partial
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 import platformdirs
@@ -35,6 +35,7 @@ _SHORTEST_BAR_M, _LONGEST_BAR_M = 0.3, 20
 
 Column = str | Annotated[int, Meta(ge=1)]
 """A column's name, or its place from 1."""
+MocapJudge = Literal["vault", "gait"]
 TimeUnit = Literal["s", "ms", "us", "ns", "frames"]
 
 
@@ -146,7 +147,7 @@ class Target(Table, frozen=True, omit_defaults=True):
 class Mocap(Table, frozen=True, omit_defaults=True):
     name: str
     source: str
-    judge: Literal["vault", "gait"] | None = None
+    judge: MocapJudge | None = None
     """Without it, each judge whose markers are there."""
     model: str | None = None
     up: Literal["x", "y", "z", "-x", "-y", "-z"] | None = None
@@ -169,7 +170,7 @@ class Mocap(Table, frozen=True, omit_defaults=True):
 
     @property
     def judges(self) -> list[str]:
-        return [self.judge] if self.judge else ["vault", "gait"]
+        return [self.judge] if self.judge else list(get_args(MocapJudge))
 
     def names(self, rig: str) -> bool:
         return rig == self.name

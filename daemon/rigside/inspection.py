@@ -28,7 +28,7 @@ from rigside.overrides import Overrides
 from rigside.pose_findings import OnPoses, PoseFindings, PoseWatch
 from rigside.replay import Replay
 from rigside.review import nothing_heard
-from rigside.settings import with_tables
+from rigside.settings import with_only
 from rigside.sources.listening import listen
 from rigside.studio import Studio
 from rigside.warmup import warm_up_natnet
@@ -130,7 +130,7 @@ def _for_stream(url: str, kind: str, overrides: Overrides) -> Overrides:
     except ValueError as error:
         raise InputError(str(error).removeprefix("`source`: ")) from None
     tables = tuple(each for each in getattr(config, kind) if each.source == url) or (new,)
-    return replace(overrides, config=with_tables(config, **dict.fromkeys(TABLE_KINDS, ()) | {kind: tables}))
+    return replace(overrides, config=with_only(config, kind, tables))
 
 
 async def _listen(url: str, seconds: float) -> list[Arrival]:

@@ -54,11 +54,6 @@ class Loadout:
             {names.get(key, key): model for key, model in self.judge_models.items()},
         )
 
-    @staticmethod
-    def judge_keys(config: Config) -> set[str]:
-        """The names that a model other than a target's may go by."""
-        return {*map(shipped_key, _JUDGE_MODELS), *(table.name for table in _judged_tables(config))}
-
     def under(self, other: Self) -> Self:
         """With all that the other has, and its own for the rest."""
         calibrations, judge_models = (
@@ -134,6 +129,11 @@ def load_judge_models(config: Config, taught: bool) -> dict[str, JudgeModel]:
 
 def shipped_key(kind: str) -> str:
     return f"(shipped {kind})"
+
+
+def judge_keys(config: Config) -> set[str]:
+    """The names that a model other than a target's may go by."""
+    return {*map(shipped_key, _JUDGE_MODELS), *(table.name for table in _judged_tables(config))}
 
 
 def load_calibrations(config: Config, taught: bool) -> dict[str, Calibration]:

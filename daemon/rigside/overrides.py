@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
-from rigside.config import TABLE_KINDS, Camera, Config, Mocap, RigTable, Target
+from rigside.config import TABLE_KINDS, Camera, Config, Mocap, MocapJudge, RigTable, Target
 from rigside.errors import InputError
 from rigside.files.batch import Header
 from rigside.judges.model import JudgeModel
 from rigside.judges.strike.model import ZoneModel
-from rigside.loadout import Loadout, kind_of_model, parse_judge_model, parse_model
-from rigside.settings import parse_settings, with_keys, with_tables
+from rigside.loadout import Loadout, judge_keys, kind_of_model, parse_judge_model, parse_model
+from rigside.settings import parse_settings, with_keys, with_only, with_tables
 
 # A rig keeps the very same model while another's changes, as it did live.
 _recorded_model = lru_cache(16)(parse_model)
 _recorded_judge_model = lru_cache(16)(parse_judge_model)
-_TABLE_OF = {"strike": "target", "vault": "mocap", "gait": "mocap", "posture": "camera"}
+_TABLE_OF = {"strike": "target", "posture": "camera"} | dict.fromkeys(get_args(MocapJudge), "mocap")
 Table = TypeVar("Table", Target, Mocap, Camera)
 
 
@@ -50,16 +50,13 @@ class Overrides:
         changes, afresh = self._changes(config), self.config is not None or not header.config
         given = {table.name for table in config.tables if self.model and self.model.KIND in table.judges}
 
-        def to_read(table: RigTable) -> dict[str, Any]:
-            held = (
-                []
-                if afresh
-                else ["calibration"] * isinstance(table, Target) + ["model"] * bool(header.models)
-            )
-            kept = [key for key in held if not _sets(key, changes, table)]
-            return dict.fromkeys(kept + ["model"] * (table.name in given))
+        recorded_keys = [] if afresh else ["calibration", "model"] if header.models else ["calibration"]
 
-        loadout = Loadout.load(config.with_each(to_read), taught=self.config is not None)
+        def without_needless_files(table: RigTable) -> dict[str, Any]:
+            keys = [key for key in recorded_keys if hasattr(table, key) and not _sets(key, changes, table)]
+            return dict.fromkeys([*keys, "model"] if table.name in given else keys)
+
+        loadout = Loadout.load(config.with_each(without_needless_files), taught=self.config is not None)
         if not afresh:
             outdated = given | {table.name for table in config.tables if _sets("model", changes, table)}
             recorded = _recorded(path, header, config, outdated, changes.get("trust_pickle") is True)
@@ -77,8 +74,7 @@ class Overrides:
         """With only the table, of this kind, that is to judge a marker file or a folder of frames."""
         if not (self.config and (tables := getattr(self.config, kind))):
             return replace(self, config=None)
-        alone = dict.fromkeys(TABLE_KINDS, ()) | {kind: (_table_for(path, self._suited(tables)),)}
-        config = with_tables(self.config, **alone)
+        config = with_only(self.config, kind, (_table_for(path, self._suited(tables)),))
         others = tuple(f"{table.name}." for table in self.config.tables if table not in config.tables)
         return replace(
             self, config=config, settings=[each for each in self.settings if not each.startswith(others)]
@@ -105,7 +101,7 @@ def _recorded(path: Path, header: Header, config: Config, outdated: set[str], tr
     """What it holds for `config`, but for the models of the outdated tables."""
     own = _distrusted(header)
     passed_over = [old for old, new in zip(own.tables, config.tables, strict=True) if new.name in outdated]
-    of_judges = Loadout.judge_keys(own)
+    of_judges = judge_keys(own)
     loadout = Loadout(own, {}, header.calibrations)
     for name, content in header.models.items():
         if any(table.name == name or table.names(name) for table in passed_over):

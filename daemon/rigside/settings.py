@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from rigside.config import TABLE_KINDS, Config
+from rigside.config import TABLE_KINDS, Config, RigTable
 from rigside.errors import InputError, plainly
 
 
@@ -40,6 +40,10 @@ def with_tables(config: Config, **tables: Any) -> Config:
         return msgspec.structs.replace(config, **tables)
     except ValueError as error:
         raise InputError(f"the configuration and the file's own tables clash: {error}") from None
+
+
+def with_only(config: Config, kind: str, tables: tuple[RigTable, ...]) -> Config:
+    return with_tables(config, **dict.fromkeys(TABLE_KINDS, ()) | {kind: tables})
 
 
 def parse_settings(settings: Iterable[str]) -> dict[str, Any]:

@@ -39,8 +39,8 @@ _typical = click.option(
 @click.option("--full-body", is_flag=True, help="50 markers, and not 12.")
 @click.option("--rate", "rate_hz", type=options.Number(50, 500), default=120.0, help="In Hz.")
 @click.option("--noise", "noise_mm", type=options.Number(0, 20), default=0.5, help="In mm.")
-@click.option("--occlusion", type=options.Number(0, 1), default=0.02, help="Share of the time hidden.")
-@click.option("--glitches", type=options.Number(0, 1), default=0.0005, help="Share of positions far off.")
+@click.option("--occlusion", type=options.SHARE, default=0.02, help="Share of the time hidden.")
+@click.option("--glitches", type=options.SHARE, default=0.0005, help="Share of positions far off.")
 @click.option("--heading", "heading_deg", type=options.Number(-360, 360), default=0.0, help="In degrees.")
 @click.option("--up", type=click.Choice(["y", "z"]), default="y")
 def sim(**how: Any) -> None:

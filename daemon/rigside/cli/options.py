@@ -38,6 +38,7 @@ NUMBERS = Numbers()
 EXISTING = click.Path(exists=True, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+SHARE = Number(0, 1)
 SECONDS = Number(0, 1e7, min_open=True)
 
 paths = click.argument("paths", nargs=-1, required=True, type=EXISTING)

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from rigside.config import Config
     from rigside_sim.pose.practice import Practice
 
-_SHARE = options.Number(0, 1)
 _LAYOUTS = "body25", "body25b", "coco17", "coco17neck", "coco18", "halpe26", "mpi15"
 _LABEL_COLUMNS = "time_s", "until_s", "person", "posture", "exercise", "origin"
 log = logging.getLogger(__name__)
@@ -52,18 +51,18 @@ log = logging.getLogger(__name__)
 @click.option("--clean", is_flag=True, help="No faults but those given. Otherwise some are on, mildly.")
 @click.option("--shuffled/--in-order", default=None, help="The order of people in a frame.")
 @click.option("--far-side/--no-far-side", default=None, help="Lose joints that the body hides.")
-@click.option("--ghosts", type=_SHARE, help="Share of the time with a false person.")
-@click.option("--fragments", type=_SHARE, help="Share of the time that a person comes as two.")
-@click.option("--swaps", type=_SHARE, help="Share of the time with left and right swapped.")
-@click.option("--missing", type=_SHARE, help="Share of joints not found.")
-@click.option("--dropouts", type=_SHARE, help="Share of the time that a person is not found.")
-@click.option("--noise", type=_SHARE, help="As a share of the trunk's length.")
+@click.option("--ghosts", type=options.SHARE, help="Share of the time with a false person.")
+@click.option("--fragments", type=options.SHARE, help="Share of the time that a person comes as two.")
+@click.option("--swaps", type=options.SHARE, help="Share of the time with left and right swapped.")
+@click.option("--missing", type=options.SHARE, help="Share of joints not found.")
+@click.option("--dropouts", type=options.SHARE, help="Share of the time that a person is not found.")
+@click.option("--noise", type=options.SHARE, help="As a share of the trunk's length.")
 @click.option("--grid", "grid_px", type=options.Number(0, 100), help="Round to so many pixels.")
-@click.option("--overconfident", type=_SHARE, help="Share of confidences over 1.")
-@click.option("--nans", type=_SHARE, help="Share of frames with a bare -nan.")
-@click.option("--empty", type=_SHARE, help="Share of frames with nobody.")
+@click.option("--overconfident", type=options.SHARE, help="Share of confidences over 1.")
+@click.option("--nans", type=options.SHARE, help="Share of frames with a bare -nan.")
+@click.option("--empty", type=options.SHARE, help="Share of frames with nobody.")
 @click.option("--bystander", is_flag=True, default=None, help="Somebody keeps walking past.")
-@click.option("--half-written", type=_SHARE, help="Share of files that are finished late.")
+@click.option("--half-written", type=options.SHARE, help="Share of files that are finished late.")
 @click.option("--restart", "restart_s", type=options.SECONDS, help="Number files from 0 again this often.")
 def sim(to: str | None, out: Path | None, labels: Path | None, **how: Any) -> None:
     """People exercising, as OpenPose reports them."""

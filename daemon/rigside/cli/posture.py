@@ -10,6 +10,7 @@ import click
 from rigside.cli import options
 
 if TYPE_CHECKING:
+    from rigside.judges.posture.model import PostureModel
     from rigside.training.posture.examples import Examples
 
 _MOST_SAID = 4
@@ -45,19 +46,11 @@ def train(
 ) -> None:
     """Fit a model to tables of postures, or to labelled recordings."""
     from rigside.judges.posture.model import PostureModel
-    from rigside.loadout import read_judge_model
     from rigside.training.posture import fitting
     from rigside.training.posture.inputs import read_inputs
 
     options.spare_other_files({"--out": (out, ".npz")})
-    kept = (
-        None
-        if keep is None
-        else PostureModel.shipped()
-        if keep == "shipped"
-        else read_judge_model(Path(keep), "posture")
-    )
-    assert kept is None or isinstance(kept, PostureModel)
+    kept = None if keep is None else _model_to_keep(keep)
     examples, _ = read_inputs(paths, labels, options.overrides(config, settings, kind="posture"))
     click.echo(f"Read {len(examples)} frames, of which {(~examples.judgeable).sum()} have too few joints.")
     content, scores = fitting.train(examples, out.stem, method, kept)
@@ -101,6 +94,15 @@ def evaluate(
         _compared(examples, seeds) if protocol else score(in_use, examples) | {"model": in_use.about.name}
     )
     click.echo(json.dumps(scores) if as_json else "\n".join(_starts(scores) if protocol else _words(scores)))
+
+
+def _model_to_keep(name: str) -> "PostureModel":
+    from rigside.judges.posture.model import PostureModel
+    from rigside.loadout import read_judge_model
+
+    model = PostureModel.shipped() if name == "shipped" else read_judge_model(Path(name), "posture")
+    assert isinstance(model, PostureModel)
+    return model
 
 
 def _words(scores: dict[str, Any]) -> list[str]:

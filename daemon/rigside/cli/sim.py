@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from rigside_sim.target.faults import Fault
     from rigside_sim.target.firmware import Target
 
-_SHARE = options.Number(0, 1)
 _LABEL_COLUMNS = "time_s", "zone", "force_n", "direction_deg", "rig", "boot", "origin"
 log = logging.getLogger(__name__)
 
@@ -42,8 +41,8 @@ def sim() -> None:
 @click.option("--range", "range_g", type=click.Choice([2, 4, 8, 16]), default=16, help="In g.")
 @click.option("--mode", type=click.Choice(["low-power", "normal", "high-resolution"]), default="normal")
 @click.option("--pause", type=options.Number(0.25, 1e6), default=1.0, help="Mean seconds between actions.")
-@click.option("--combinations", type=_SHARE, default=0.2, help="Share of actions.")
-@click.option("--shoves", type=_SHARE, default=0.1, help="Share of actions.")
+@click.option("--combinations", type=options.SHARE, default=0.2, help="Share of actions.")
+@click.option("--shoves", type=options.SHARE, default=0.1, help="Share of actions.")
 @click.option("--scatter", type=options.Number(0, 50), default=4.0, help="Of the aim, in cm.")
 @click.option("--evenly", is_flag=True, help="Cover each zone evenly instead of aiming.")
 @click.option("--zones", type=options.NUMBERS, default="", help="Aim only at these, such as 1,4,5.")
@@ -69,10 +68,10 @@ def sim() -> None:
 @click.option(
     "--reboot", "reboots", type=options.SECONDS, multiple=True, help="At this second. May be repeated."
 )
-@click.option("--loss", type=_SHARE, default=0.0, help="Share of packets lost.")
-@click.option("--duplicates", type=_SHARE, default=0.0, help="Share sent twice.")
-@click.option("--swaps", type=_SHARE, default=0.0, help="Share overtaken by the next.")
-@click.option("--corruption", type=_SHARE, default=0.0, help="Share with a damaged copy.")
+@click.option("--loss", type=options.SHARE, default=0.0, help="Share of packets lost.")
+@click.option("--duplicates", type=options.SHARE, default=0.0, help="Share sent twice.")
+@click.option("--swaps", type=options.SHARE, default=0.0, help="Share overtaken by the next.")
+@click.option("--corruption", type=options.SHARE, default=0.0, help="Share with a damaged copy.")
 @click.option(
     "--bursts", "bursts_per_min", type=options.Number(0, 600), default=0.0, help="Outages a minute."
 )

@@ -25,15 +25,13 @@ _labels = click.option(
 @click.option("--attempts", type=click.IntRange(1, 500), default=10, help="About 6 s each.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="Which athlete.")
 @click.option("--session", type=click.IntRange(0), default=0, help="Which attempts, by that athlete.")
-@click.option(
-    "--level", type=options.Number(0, 1), help="From a beginner, 0, to the elite, 1. Default: by seed."
-)
+@click.option("--level", type=options.SHARE, help="From a beginner, 0, to the elite, 1. Default: by seed.")
 @click.option(
     "--bar-height", "bar_height_m", type=options.Number(1.5, 7), help="In metres. Default: to suit."
 )
 @click.option("--bar-markers/--no-bar-markers", default=True, help="Without them the bar is never moved.")
 @click.option("--both-legs", is_flag=True, help="Mark the right knee and ankle too.")
-@click.option("--drills", type=options.Number(0, 1), default=0.25, help="Chance of one after each attempt.")
+@click.option("--drills", type=options.SHARE, default=0.25, help="Chance of one after each attempt.")
 @click.option("--rate", "rate_hz", type=options.Number(50, 500), default=240.0, help="In Hz.")
 @click.option("--noise", "noise_mm", type=options.Number(0, 20), default=1.0, help="In mm.")
 @click.option("--occlusion", type=options.Number(0, 0.5), default=0.01, help="Share of the time.")

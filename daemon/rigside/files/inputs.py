@@ -19,9 +19,9 @@ from rigside.files.recording import MAGIC, RecordingReader
 from rigside.files.take import TAKE_SUFFIXES
 from rigside.names import naturally
 
-_SUFFIXES = {".mcap", ".pcap", ".pcapng"}
+RECORDING_SUFFIXES = {".mcap", ".pcap", ".pcapng"}
 _LOG_SUFFIXES = {".txt", ".csv", ".tsv", ".log", ".jsonl", ".ndjson"}
-_KNOWN_SUFFIXES = (*_SUFFIXES, *_LOG_SUFFIXES, *TAKE_SUFFIXES)
+_KNOWN_SUFFIXES = (*RECORDING_SUFFIXES, *_LOG_SUFFIXES, *TAKE_SUFFIXES)
 _READ_BYTES = 65_536
 _TELLING_ARRIVALS = 10_000
 _NOTES = ".labels.csv", ".keep.txt"
@@ -38,7 +38,7 @@ def labels_beside(recording: Path) -> Path:
 
 
 def holds_markers(path: Path) -> bool:
-    if path.suffix.lower() in _SUFFIXES or not path.is_file():  # a pipe can be read only once
+    if path.suffix.lower() in RECORDING_SUFFIXES or not path.is_file():  # a pipe can be read only once
         return False
     from rigside.files.takes import is_take  # the daemon has no need of the readers
 
@@ -73,7 +73,7 @@ def _inputs_under(folder: Path) -> list[Path]:
         files += [Path(parent, name) for name in known if not name.lower().endswith(_NOTES)]
     files = list(filter(Path.is_file, files))
     recordings = of_frames + [
-        each for each in files if each.suffix.lower() in _SUFFIXES or holds_markers(each)
+        each for each in files if each.suffix.lower() in RECORDING_SUFFIXES or holds_markers(each)
     ]
     stems = {each.with_suffix("") for each in recordings}
     logs = [
@@ -117,7 +117,7 @@ def open_input(
                     path,
                     reader.dropped,
                 )
-        elif start[:4].hex() not in _CAPTURE_MAGICS and path.suffix.lower() not in _SUFFIXES:
+        elif start[:4].hex() not in _CAPTURE_MAGICS and path.suffix.lower() not in RECORDING_SUFFIXES:
             yield Header(new_run_id()), Log(path, file, table_for_log(path))
         else:
             from rigside.files.capture import read_capture  # dpkt is slow to import

@@ -71,7 +71,7 @@ def _label(row: Row, file: Path | None) -> Label:
         file=str(file) if file else row.text("file"),
         rig=row.text("rig"),
         boot=boot,
-        simulated=plain_name(row.text("origin") or "") == "simulation",
+        simulated=row.is_simulated,
         zone_name=plain_name(name) if name and plain_name(name) in DUMMY_ZONES else name,
         force_n=force_n,
         direction_deg=row.number("direction_deg"),

@@ -30,6 +30,10 @@ class Row:
     decimal_marks: dict[str, set[str]]
     """For each column, the marks that its own numbers prove to be decimal."""
 
+    @property
+    def is_simulated(self) -> bool:
+        return plain_name(self.text("origin") or "") == "simulation"
+
     def text(self, column: str) -> str | None:
         cell = self.cells.get(column, "")
         return None if cell.casefold() in _BLANKS else cell

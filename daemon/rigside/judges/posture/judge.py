@@ -21,16 +21,18 @@ class PoseJudge:
     def __init__(
         self,
         table: Camera,
+        model: tuple[PostureModel, bool],
         times: PoseTimes,
         emit: Callable[[Event], None],
         to_utc: Callable[[float], datetime | None],
     ) -> None:
-        """`to_utc` takes a time of the scene. It needs `equip` before the first frame."""
+        """`to_utc` takes a time of the scene."""
         self._rig, self._times, self._emit, self._to_utc = table.name, times, emit, to_utc
         self._people = People(table)
         self._present: dict[int, tuple[SteadyPosture, Tally]] = {}
         self.is_squeezed = False
         """Whether the axes may have been scaled apart, so that no angle can be trusted."""
+        self.equip(*model)
 
     def equip(self, model: PostureModel, is_shipped: bool) -> None:
         self.model, self._model_flags = model, ["untaught"] * is_shipped

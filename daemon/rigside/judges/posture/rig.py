@@ -37,8 +37,9 @@ class CameraRig:
         """`model` comes with whether it is the shipped one. `emit` and `to_utc` take a time of arrival."""
         self.table, self.name, self._emit, self._to_utc = table, table.name, emit, to_utc
         self.tally, self.times, self.layouts = Tally(), PoseTimes(table.rate_hz), LayoutFinder(table.layout)
-        self.judge = PoseJudge(_with_area_unsqueezed(table), self.times, self._publish, self._occurred_at)
-        self.judge.equip(*model)
+        self.judge = PoseJudge(
+            _with_area_unsqueezed(table), model, self.times, self._publish, self._occurred_at
+        )
         self.frames = 0
         self.has_seen, self.has_followed = False, False
         """Anybody."""

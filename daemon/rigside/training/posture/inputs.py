@@ -7,13 +7,13 @@ from rigside.config import DEFAULT_CAMERA
 from rigside.errors import InputError
 from rigside.files.batch import header_for
 from rigside.files.frames import holds_frames
+from rigside.files.inputs import RECORDING_SUFFIXES
 from rigside.judges.posture.model import PostureModel
 from rigside.overrides import Overrides
 from rigside.training.posture.examples import Examples
 from rigside.training.posture.recorded import read_recorded
 from rigside.training.posture.tables import read_examples, spelt_alike
 
-_RECORDINGS = {".mcap", ".pcap", ".pcapng"}
 _TABLES = ".csv", ".tsv", ".csv.gz", ".tsv.gz"
 
 
@@ -45,4 +45,4 @@ def _tables_in(path: Path) -> list[Path]:
 
 
 def _is_filmed(path: Path) -> bool:
-    return path.suffix.lower() in _RECORDINGS or holds_frames(path)
+    return path.suffix.lower() in RECORDING_SUFFIXES or holds_frames(path)

@@ -88,7 +88,7 @@ def _hold(row: Row, file: Path | None) -> Hold:
         plain_name(row.text("athlete") or ""),
         str(file) if file else row.text("file"),
         row.text("rig"),
-        plain_name(row.text("origin") or "") == "simulation",
+        row.is_simulated,
     )
 
 

@@ -59,7 +59,7 @@ def _examples(path: Path, rows: list[Row], aspect: float) -> Examples:
         np.array([label_of(row, "label") for row in rows]),
         np.array(["" if subject == "unknown" else subject[:LONGEST_NAME] for subject, _ in clips]),
         np.array([f"{path}:{numbers[clip]}" for clip in clips]),
-        origins(plain_name(row.text("origin") or "") == "simulation" for row in rows),
+        origins(row.is_simulated for row in rows),
     )
 
 

@@ -11,7 +11,6 @@ from rigside.events import Vault
 from rigside.files.inputs import labels_beside
 from rigside.files.retention import keep
 from rigside.judges.vault.features import Measures
-from rigside.names import plain_name
 from rigside.overrides import Overrides
 from rigside.training import judged
 from rigside.training.matching import Stream, labels_of, nearest, origins
@@ -127,7 +126,7 @@ def _label(row: Row, file: Path | None) -> Label:
     if cleared is None:
         raise row.error(f"cleared is {text!r}; give yes or no, 1 or 0, true or false, or O or X")
     source = str(file) if file else row.text("file")
-    simulated = plain_name(row.text("origin") or "") == "simulation"
+    simulated = row.is_simulated
     return Label(
         row.place, time_s, cleared, row.text("athlete"), source, row.text("rig"), simulated=simulated
     )
