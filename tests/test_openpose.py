@@ -126,6 +126,14 @@ def test_a_neck_after_cocos_joints_is_not_taken_for_coco18():
     np.testing.assert_allclose(bodies[..., :2], points[..., :2], atol=0.01)
 
 
+def test_a_joint_with_no_number_is_missing_and_leaves_the_layout_clear(tmp_path):
+    frame = json.loads(frames_of("stand:1", 0.01, layout="body25b")[0][1])
+    frame["people"][0]["pose_keypoints_2d"][0] = float("nan")
+    (tmp_path / "a.json").write_text(json.dumps(frame))
+    [shown] = inspected(tmp_path / "a.json")
+    assert (shown["layout"], shown["people"][0]["Nose"]) == ("body25b", None)
+
+
 def test_a_change_of_body_model_is_noticed():
     finder = LayoutFinder(None)
     for layout in "body25", "body25b":

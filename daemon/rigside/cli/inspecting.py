@@ -101,7 +101,10 @@ def _print_poses(frame: "RawFrame", layout: str | None, time_s: float | None) ->
 
     names = LAYOUTS[layout_named(layout)] if layout else range(frame.points.shape[1])
     people = (
-        {name: joint if joint[2] > 0 else None for name, joint in zip(names, person, strict=True)}
+        {
+            name: joint if joint[2] > 0 and math.isfinite(sum(joint)) else None
+            for name, joint in zip(names, person, strict=True)
+        }
         for person in frame.points.tolist()
     )
     listed = [next(people) if has_joints else {} for has_joints in frame.listed]

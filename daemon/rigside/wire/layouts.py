@@ -44,7 +44,7 @@ class _Layout:
     def misfit(self, person: Points) -> float | None:
         """How unlike a body's these proportions are."""
         one, other = person[self._ends]
-        seen = (one[:, 2] > 0) & (other[:, 2] > 0)
+        seen = (one[:, 2] > 0) & (other[:, 2] > 0) & np.isfinite(one + other).all(axis=1)
         scales = (np.hypot(*(one - other)[:, :2].T) / self._sizes)[seen]
         if len(scales) < _FEWEST_BONES or not (usual := np.median(scales)) > 0:
             return None
