@@ -30,6 +30,8 @@ class Driver:
         self.core.utc_offset_s = time.time() - time.monotonic()
         self.followers: dict[str | None, Callable[[Event], None]] = {}
         """By rig: each is given that rig's events once they have been published."""
+        self.outputs: list[Callable[[Event, bytes], None]] = []
+        """Each is given every event, with its JSON, once it has been published. None may take long."""
         self._arrivals: list[Arrival] = []
         self._seq = 0
         self._greetings: dict[str, list[bytes]] = {}
@@ -94,7 +96,9 @@ class Driver:
         self._seq, self.core.utc_offset_s = self.core.seq, time.time() - time.monotonic()
 
     def _publish(self, event: Event) -> None:
-        self._publisher.publish(event)
+        payload = self._publisher.publish(event)
+        for output in self.outputs:
+            output(event, payload)
         if follower := self.followers.get(event.rig):
             follower(event)
         if isinstance(event, Health):

@@ -8,6 +8,11 @@ import msgspec
 RigState = Literal["ok", "degraded", "silent"]
 Outcome = Literal["cleared", "failed"]
 Exercise = Literal["squat", "push_up", "sit_up"]
+Phase = Literal["countdown", "work", "rest", "paused", "over"]
+Measure = Literal["force_n", "delta_v_m_s"]
+Score = Literal[
+    "right", "wrong_zone", "wrong_order", "incomplete", "missed", "false_start", "unsure", "outage"
+]
 
 
 class Event(msgspec.Struct, tag_field="kind", kw_only=True):
@@ -28,8 +33,13 @@ class ModelCredit(msgspec.Struct, frozen=True):
     trained_on: str | None = None
 
 
-class Judgment(Event, kw_only=True):
+class Personal(Event, kw_only=True):
     rig: str
+    athlete: str | None = None
+    """An id, and never a name."""
+
+
+class Judgment(Personal, kw_only=True):
     time_s: float
     decided_s: float
     occurred_at: datetime | None
@@ -77,6 +87,8 @@ class Vault(MarkerJudgment, tag="vault", kw_only=True):
     features: dict[str, float | None]
     margins: dict[str, float | None]
     advice: list[str]
+    path_m: list[tuple[float, float] | None] = []
+    """The hips: how far past the bar, or with no bar past the take-off, and how high."""
 
 
 class Stride(MarkerJudgment, tag="stride", kw_only=True):
@@ -118,6 +130,84 @@ class Repetition(PoseJudgment, tag="repetition", kw_only=True):
     rising_s: float | None
 
 
+class Label(Personal, tag="label", kw_only=True):
+    """What a coach says of a vault."""
+
+    vault_run: str
+    vault_seq: int
+    time_s: float
+    cleared: bool | None
+    """None takes the label back."""
+
+
+class Bell(Personal, tag="bell", kw_only=True):
+    bout: int
+    round: int
+    rounds: int
+    phase: Phase
+    left_s: float
+
+
+class Strength(msgspec.Struct, frozen=True):
+    best: float
+    median: float
+    at_least: list[Literal["best", "median"]]
+    """Those that are lower bounds, as strikes clipped."""
+
+
+class ZoneReport(msgspec.Struct, frozen=True):
+    zone: int
+    zone_name: str | None
+    strikes: int
+    force_n: Strength | None
+    delta_v_m_s: Strength | None
+
+
+class Round(Personal, tag="round", kw_only=True):
+    bout: int
+    round: int
+    rounds: int
+    began_at: datetime
+    duration_s: float
+    outage_s: float
+    outages_s: list[tuple[float, float]]
+    flags: list[str]
+    rate_per_min: float | None
+    strikes: int | None = None
+    repetitions: dict[Exercise, int] | None = None
+    measure: Measure | None = None
+    strength: Strength | None = None
+    zones: list[ZoneReport] = []
+    fade: float | None = None
+    rate_fade: float | None = None
+
+
+class Cue(Personal, tag="cue", kw_only=True):
+    drill: int
+    cue: int
+    zones: list[int]
+    zone_names: list[str | None]
+
+
+class Answer(Personal, tag="answer", kw_only=True):
+    drill: int
+    cue: int
+    zones: list[int]
+    struck: list[int | None]
+    score: Score
+    reaction_s: float | None
+
+
+class Drill(Personal, tag="drill", kw_only=True):
+    drill: int
+    began_at: datetime
+    flags: list[str]
+    scores: dict[Score, int]
+    accuracy: float | None
+    best_reaction_s: float | None
+    median_reaction_s: float | None
+
+
 class Health(Event, tag="health", kw_only=True):
     rig: str
     state: RigState
@@ -136,6 +226,6 @@ class Heartbeat(Event, tag="heartbeat", kw_only=True):
 
 
 encode = msgspec.json.Encoder().encode
-decode = msgspec.json.Decoder(
-    Contact | Strike | Vault | Stride | Gait | Posture | Repetition | Health | Heartbeat
-).decode
+Judged = Contact | Strike | Vault | Stride | Gait | Posture | Repetition
+Coached = Label | Bell | Round | Cue | Answer | Drill
+decode = msgspec.json.Decoder(Judged | Coached | Health | Heartbeat).decode

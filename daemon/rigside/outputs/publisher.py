@@ -39,7 +39,7 @@ class Publisher:
             ) from None
         self.url = self._zeromq.getsockopt_string(zmq.LAST_ENDPOINT)
 
-    def publish(self, event: events.Event) -> None:
+    def publish(self, event: events.Event) -> bytes:
         payload = events.encode(event)
         _send(self._zeromq, _topic(type(event), event.rig), _MORE)
         _send(self._zeromq, payload)
@@ -50,6 +50,7 @@ class Publisher:
                 if address not in self._unreachable:
                     self._unreachable.add(address)
                     log.warning("cannot send events to %s port %s: %s", *address[:2], error.strerror)
+        return payload
 
     def close(self) -> None:
         self._context.destroy(linger=1000)
