@@ -14,6 +14,7 @@ from rigside.config import Config
 from rigside.driver import Driver
 from rigside.files.batch import Header
 from rigside.files.inputs import new_run_id
+from rigside.history.store import History
 from rigside.loadout import Loadout
 from rigside.outputs.publisher import Publisher
 from rigside.outputs.recorder import Recorder
@@ -44,6 +45,9 @@ async def serve(config: Config) -> AsyncIterator[Addresses]:
         publisher = Publisher(config.publish)
         stack.callback(publisher.close)
         driver = Driver(loadout, run, publisher)
+        history = History(config.data_dir, run)
+        stack.callback(history.close)  # after the driver has stopped, which emits the last events
+        driver.outputs.append(history.add)
         stack.callback(driver.stop)
         sessions = {source: studio.intake.session for source, studio in driver.core.studios.items()}
         tidied = {table.source for table in config.camera if table.delete_frames}
@@ -59,7 +63,7 @@ async def serve(config: Config) -> AsyncIterator[Addresses]:
             )
             for source in config.sources
         ]
-        web = await stack.enter_async_context(serve_api(driver))
+        web = await stack.enter_async_context(serve_api(driver, history))
         driver.start(_recorder(loadout, run))
         for source in sources:
             log.info("listening on %s", source)

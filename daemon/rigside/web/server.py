@@ -15,14 +15,16 @@ from rigside.addresses import host_and_port, is_loopback
 from rigside.config import DEFAULT_WEB
 from rigside.driver import Driver
 from rigside.errors import InputError, NeedsConsent
+from rigside.history.store import History
 from rigside.web.api import Api, reply
+from rigside.web.history_api import HistoryApi
 from rigside_models.modelfile import LARGEST_BYTES
 
 log = logging.getLogger(__name__)
 
 
 @asynccontextmanager
-async def serve_api(driver: Driver) -> AsyncIterator[str | None]:
+async def serve_api(driver: Driver, history: History) -> AsyncIterator[str | None]:
     """Gives the URL, or None if the default address was taken and no other was asked for."""
     bound = _bind(driver.core.loadout.config.web.listen)
     if bound is None:
@@ -31,6 +33,7 @@ async def serve_api(driver: Driver) -> AsyncIterator[str | None]:
     api = Api(driver)
     application = web.Application(middlewares=[_own_only, _plain_errors], client_max_size=LARGEST_BYTES)
     application.add_routes(api.routes())
+    application.add_routes(HistoryApi(history).routes())
     runner = web.AppRunner(application, access_log=None, shutdown_timeout=0.1)
     await runner.setup()
     try:

@@ -1,0 +1,1 @@
+"""What was published, and who trained: kept in SQLite, and read back."""
