@@ -1,15 +1,16 @@
 PYTHON ?= python3
 REAL ?= ../shared/real
+export CHROMIUM ?= chromium
 BIN := .venv/bin
 # The compiled code checks no bounds unless asked, and the tests ask. They keep that build apart.
 CHECKED := NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.venv/checked-cache
 
-.PHONY: demo test lint bench model constraints
+.PHONY: demo test lint bench model constraints browser
 
 demo: .venv/.plain
 	$(BIN)/rigside demo --seconds 12
 
-test: .venv/.dev
+test: .venv/.dev browser
 	$(CHECKED) $(BIN)/pytest -n auto
 
 lint: .venv/.dev
@@ -18,7 +19,7 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.dev .venv/.bench
+bench: .venv/.dev .venv/.bench browser
 	$(BIN)/python benchmarks/accuracy.py
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/taught.py
 	$(BIN)/python benchmarks/sensors.py
@@ -50,6 +51,13 @@ model: .venv/.plain
 constraints: .venv/.dev
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --upgrade --output-file constraints.txt
+
+# Only root on Debian can install it. Elsewhere the page's tests skip without it, unless CI is set.
+browser:
+	@command -v "$$CHROMIUM" >/dev/null || { [ "$$(id -u)" = 0 ] && grep -qsx ID=debian /etc/os-release \
+		&& apt-get update -qq \
+		&& DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium fonts-dejavu-core; } \
+		|| echo "To test the page, install chromium, or set CHROMIUM to the path of Chromium or Chrome."
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
