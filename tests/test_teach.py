@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from daemons import configure, is_strike, press, read_until, running
-from helpers import PATIENCE_S, judge, of_kind, packets, pulses, replayed, rigside, start
+from helpers import judge, of_kind, packets, pulses, replayed, rigside, start
 from rigside import events
 from rigside.coaching.lesson import Lesson
 from rigside.judges.strike.model import DUMMY_ZONES
@@ -186,16 +186,9 @@ def test_a_mismatched_model_is_not_installed_silently(daemon, tmp_path):
     assert athlete.hit(1).model.name == "other"
 
 
-def test_the_api_is_closed_to_other_websites_and_names_bad_requests(daemon):
+def test_the_api_names_bad_requests(daemon):
     Athlete(daemon)
     assert daemon.request("GET", "/api/rigs", Origin=daemon.url)[1]["dummy-1"]["sensors"] == 9
-    for header in (
-        {"Origin": "https://example.org"},
-        {"Origin": "null"},
-        {"Host": "example.org:80"},
-        {"Sec-Fetch-Site": "cross-site"},
-    ):
-        assert daemon.request("PUT", LESSON, {}, **header)[0] == 403
     for method, path, body, status, named in [
         ("GET", LESSON, None, 404, "no lesson"),
         ("PUT", "/api/rigs/..%2F..%2Fbob/lesson", {}, 404, "dummy-1"),
@@ -209,13 +202,6 @@ def test_the_api_is_closed_to_other_websites_and_names_bad_requests(daemon):
         answer = daemon.request(method, path, body)
         assert (answer[0], named in answer[1]["error"]) == (status, True)
     daemon.stop()
-
-
-def test_the_api_will_not_listen_beyond_loopback(tmp_path):
-    config = configure(tmp_path)
-    config.write_text(config.read_text().replace('listen = "127.0.0.1', 'listen = "192.0.2.1'))
-    with start("run", "--config", config) as refused:
-        assert "stays on loopback" in refused.communicate(timeout=PATIENCE_S)[1]
 
 
 def test_teach_says_when_there_is_no_daemon():

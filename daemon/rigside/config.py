@@ -17,7 +17,15 @@ import msgspec
 import platformdirs
 from msgspec import Meta, field
 
-from rigside.addresses import folder_of, host_and_port, is_folder, is_serial, natnet_server, serial_port
+from rigside.addresses import (
+    folder_of,
+    host_and_port,
+    is_folder,
+    is_loopback,
+    is_serial,
+    natnet_server,
+    serial_port,
+)
 from rigside.errors import InputError, plainly
 from rigside.roles import Role
 from rigside.skeleton import layout_named
@@ -30,6 +38,7 @@ DEFAULT_WEB = "127.0.0.1:8750"
 MOST_SENSORS = 32
 LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 10, 8000
 _LARGEST_FILE = 1_000_000
+_ORIGIN = r"https?://([A-Za-z0-9._-]{1,253}|\[[0-9A-Fa-f:]{2,39}\])(:[0-9]{1,5})?/?"
 _LONGEST_STRUCT = 1024
 _SHORTEST_BAR_M, _LONGEST_BAR_M = 0.3, 20
 
@@ -79,13 +88,31 @@ class Record(Table, frozen=True):
     budget_gb: Annotated[float, Meta(ge=0.001, le=1e6)] = 10.0
 
 
-class Web(Table, frozen=True):
+class Web(Table, frozen=True, omit_defaults=True):
     listen: str | None = None
     """Without it, `DEFAULT_WEB` if that is free."""
+    url: str | None = None
+    """Where tablets find the page, if that is a reverse proxy or a name."""
 
     def __post_init__(self) -> None:
         if self.listen is not None:
             _check("listen", host_and_port, self.listen)
+        if self.url is not None and not re.fullmatch(_ORIGIN, self.url):
+            raise ValueError("`url`: give http://HOST or https://HOST, with a port if need be, and no path")
+
+    @property
+    def address(self) -> tuple[str, int]:
+        return host_and_port(self.listen or DEFAULT_WEB)
+
+    @property
+    def origin(self) -> str | None:
+        """`url` as a browser writes it."""
+        url = self.url and self.url.lower().rstrip("/")
+        return url and url.removesuffix(":443" if url.startswith("https:") else ":80")
+
+    @property
+    def needs_token(self) -> bool:
+        return bool(self.url) or not is_loopback(self.address[0])
 
 
 class Target(Table, frozen=True, omit_defaults=True):

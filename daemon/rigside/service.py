@@ -20,6 +20,7 @@ from rigside.outputs.publisher import Publisher
 from rigside.outputs.recorder import Recorder
 from rigside.sources.listening import listen
 from rigside.warmup import warm_up
+from rigside.web.history_api import HistoryApi
 from rigside.web.server import serve_api
 
 log = logging.getLogger(__name__)
@@ -63,7 +64,7 @@ async def serve(config: Config) -> AsyncIterator[Addresses]:
             )
             for source in config.sources
         ]
-        web = await stack.enter_async_context(serve_api(driver, history))
+        web = await stack.enter_async_context(serve_api(driver, HistoryApi(history).routes()))
         driver.start(_recorder(loadout, run))
         for source in sources:
             log.info("listening on %s", source)

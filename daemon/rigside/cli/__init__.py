@@ -11,6 +11,7 @@ from rigside.cli import (
     inspecting,
     live,
     offline,
+    pair,
     pose_sim,
     posture,
     sim,
@@ -54,7 +55,7 @@ sim.sim.add_command(pose_sim.sim)
     cls=_Rigside,
     commands=[
         *(live.demo, live.run, live.subscribe, live.forwarder, offline.replay, inspecting.inspect),
-        *(teach.teach, calibrate.calibrate, train, evaluate, strike.features, sim.sim),
+        *(pair.pair, teach.teach, calibrate.calibrate, train, evaluate, strike.features, sim.sim),
     ],
 )
 @click.version_option(package_name="rigside")

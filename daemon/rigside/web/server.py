@@ -1,88 +1,103 @@
-"""Serves the API on loopback, to this machine's own programs and to no website."""
+"""Serves the page and the API."""
 
+import asyncio
 import logging
 import os
-import re
 import socket
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterable
+from contextlib import AsyncExitStack, asynccontextmanager
+from itertools import chain
 
 import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from rigside.addresses import host_and_port, is_loopback
-from rigside.config import DEFAULT_WEB
+from rigside.config import DEFAULT_WEB, Web
 from rigside.driver import Driver
 from rigside.errors import InputError, NeedsConsent
-from rigside.history.store import History
+from rigside.web import static
+from rigside.web.access import Access
 from rigside.web.api import Api, reply
-from rigside.web.history_api import HistoryApi
+from rigside.web.connections import BoundedServer, Connections
+from rigside.web.reach import local_url
 from rigside_models.modelfile import LARGEST_BYTES
 
 log = logging.getLogger(__name__)
 
 
 @asynccontextmanager
-async def serve_api(driver: Driver, history: History) -> AsyncIterator[str | None]:
-    """Gives the URL, or None if the default address was taken and no other was asked for."""
-    bound = _bind(driver.core.loadout.config.web.listen)
-    if bound is None:
+async def serve_api(driver: Driver, *routes: Iterable[web.RouteDef]) -> AsyncIterator[str | None]:
+    """Gives the URL for this machine, or None if the default address was taken and no other was asked for.
+
+    `routes` are served beside the page and the rigs' own, behind the same guards.
+    """
+    config = driver.core.loadout.config
+    if (bound := _bind(config.web)) is None:
         yield None
         return
-    api = Api(driver)
-    application = web.Application(middlewares=[_own_only, _plain_errors], client_max_size=LARGEST_BYTES)
-    application.add_routes(api.routes())
-    application.add_routes(HistoryApi(history).routes())
-    runner = web.AppRunner(application, access_log=None, shutdown_timeout=0.1)
-    await runner.setup()
-    try:
-        site = web.SockSite(runner, bound)
-        await site.start()
-        yield site.name
-    finally:
-        await runner.cleanup()
-        await api.close()
-
-
-def _bind(listen: str | None) -> socket.socket | None:
-    host, port = host_and_port(listen or DEFAULT_WEB)
-    if not is_loopback(host):
-        raise InputError(
-            f"`listen`: the HTTP API has no password, so it stays on loopback; use {DEFAULT_WEB}"
+    async with AsyncExitStack() as stack:
+        address, connections = stack.enter_context(bound).getsockname()[:2], Connections()
+        access, api = Access(config, address, connections), Api(driver)
+        stack.push_async_callback(api.close)
+        stack.callback(asyncio.create_task(access.follow_token()).cancel)
+        application = web.Application(
+            middlewares=[connections.hang_up_on_strangers, _plain_errors, access.guard],
+            client_max_size=LARGEST_BYTES,
         )
+        application.add_routes(chain(static.routes(), access.routes(), api.routes(), *routes))
+        application.on_response_prepare.append(static.confine)
+        inner = await _set_up(stack, web.AppRunner(application))
+        assert inner.server
+        runner = web.ServerRunner(BoundedServer(inner.server, connections), shutdown_timeout=0.1)
+        await web.SockSite(await _set_up(stack, runner), bound).start()
+        url = local_url(*address)
+        pairing = " (`rigside pair` shows its token, and the tablet's link)" if config.web.needs_token else ""
+        log.info("the coach's page is at %s%s", url, pairing)
+        yield url
+
+
+async def _set_up(stack: AsyncExitStack, runner: web.BaseRunner) -> web.BaseRunner:
+    await runner.setup()
+    stack.push_async_callback(runner.cleanup)
+    return runner
+
+
+def _bind(table: Web) -> socket.socket | None:
+    host, port = table.address
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        problem = f"cannot take requests on {listen or DEFAULT_WEB}: {os.strerror(error.errno or 0)}"
-        if listen:
+        return socket.create_server((host, port), family=family, dualstack_ipv6=host == "::")
+    except (OSError, ValueError) as error:
+        cause = os.strerror(number) if (number := getattr(error, "errno", 0) or 0) > 0 else error
+        problem = f"cannot take requests on {table.listen or DEFAULT_WEB}: {cause}"
+        if table.listen or table.url:
             raise InputError(f"`listen`: {problem}") from None
-        log.warning("%s; `teach` and `calibrate` cannot reach this daemon until [web] sets `listen`", problem)
+        log.warning("%s; there is no page, `teach` or `calibrate` until [web] sets `listen`", problem)
         return None
-
-
-@web.middleware
-async def _own_only(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """A browser names the site that asks in Origin, and the one that it thinks it is calling in Host."""
-    host = request.headers.get("Host", "")
-    if (
-        not is_loopback(re.sub(r":\d+$", "", host).strip("[]").lower())
-        or request.headers.get("Origin", f"http://{host}") != f"http://{host}"
-        or request.headers.get("Sec-Fetch-Site", "none") not in {"none", "same-origin"}
-    ):
-        return reply({"error": "this API answers no other website"}, 403)
-    return await handler(request)
 
 
 @web.middleware
 async def _plain_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
-    except web.HTTPException as error:
-        return reply({"error": error.text}, error.status)
-    except NeedsConsent as error:
-        return reply({"error": str(error)}, 409)
-    except (InputError, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        return reply({"error": str(error)}, 400)
-    except OSError as error:
-        return reply({"error": f"{error.filename}: {error.strerror}"}, 500)
+    except Exception as error:
+        # A response that has begun can only be broken off, which tells the client that it is not whole.
+        if request.writer.output_size or not (response := _explained(error)):
+            raise
+        return response
+
+
+def _explained(error: Exception) -> web.Response | None:
+    match error:
+        case web.HTTPException():
+            response = reply({"error": error.text}, error.status)
+            if error.status == 401:
+                response.headers["WWW-Authenticate"] = "Bearer"
+            return response
+        case NeedsConsent():
+            return reply({"error": str(error)}, 409)
+        case InputError() | msgspec.DecodeError() | UnicodeDecodeError() | RecursionError():
+            return reply({"error": str(error)}, 400)
+        case OSError():
+            return reply({"error": f"{error.filename}: {error.strerror}"}, 500)
+    return None
