@@ -2,6 +2,7 @@
 
 import msgspec
 
+from rigside.coaching.commands import NewLabel, NewSetup, Shown, Start, Steer
 from rigside.judges.strike.calibration import Calibration
 
 
@@ -28,4 +29,5 @@ class Greeting(msgspec.Struct, tag="greeting", frozen=True):
     messages: list[bytes]
 
 
-Change = NewModel | NewCalibration | SourceTrouble | Greeting
+Order = NewSetup | NewLabel | Start | Steer | Shown
+Change = NewModel | NewCalibration | SourceTrouble | Greeting | Order

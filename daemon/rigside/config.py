@@ -44,6 +44,8 @@ _SHORTEST_BAR_M, _LONGEST_BAR_M = 0.3, 20
 
 Column = str | Annotated[int, Meta(ge=1)]
 """A column's name, or its place from 1."""
+Standards = Annotated[float, Meta(ge=-0.5, le=1.5)]
+"""How far the uprights stand past the back of the box."""
 MocapJudge = Literal["vault", "gait"]
 TimeUnit = Literal["s", "ms", "us", "ns", "frames"]
 
@@ -181,6 +183,8 @@ class Mocap(Table, frozen=True, omit_defaults=True):
     subject: str | None = None
     markers: dict[str, str] = {}
     bar: tuple[tuple[float, float, float], tuple[float, float, float]] | None = None
+    standards_m: Standards | None = None
+    """When `bar` was measured."""
     age_years: Annotated[float, Meta(gt=0, le=120)] | None = None
     leg_length_m: Annotated[float, Meta(ge=0.2, le=1.4)] | None = None
 

@@ -10,9 +10,11 @@ from functools import partial
 from typing import NamedTuple
 
 from rigside.addresses import is_natnet, is_serial
+from rigside.coaching.commands import Command
+from rigside.coaching.floor import AnyRig, Floor
 from rigside.config import Target
 from rigside.errors import BadPacket
-from rigside.events import Event, Heartbeat
+from rigside.events import Event, Heartbeat, Repetition, Strike, ZoneJudgment
 from rigside.judges.posture.rig import CameraRig
 from rigside.judges.strike.rig import Seen, TargetRig
 from rigside.loadout import Loadout
@@ -70,6 +72,10 @@ class Core:
             **{source: studio.intake for source, studio in self.studios.items()},
         }
         """Of every source."""
+        self.named: dict[str, AnyRig] = {camera.name: camera for camera in self.cameras.values()}
+        self.named |= {rig.table.name: rig for studio in self.studios.values() for rig in studio.rigs}
+        """Every rig, but for targets that have not been heard."""
+        self.floor = Floor(self.named, self._emit, self._utc)
         self.review = Review(
             config, self.intakes, self.studios, self.cameras, self._emit, listening=listening
         )
@@ -101,6 +107,7 @@ class Core:
             rig.tick(now_s)
         for studio in self.studios.values():
             studio.tick(now_s)
+        self.floor.tick(now_s)
         if int(now_s) != self._second:
             self._second = int(now_s)
             self.review.look(now_s, self._rigs)
@@ -116,6 +123,11 @@ class Core:
             rig.settle()
         for studio in self.studios.values():
             studio.finish()
+        self.floor.finish(self._now_s)
+
+    def obey(self, command: Command) -> None:
+        """At the time of the last tick."""
+        self.floor.obey(command, self._now_s)
 
     def equip(self, loadout: Loadout) -> None:
         """Go on with other models or calibrations, for the same tables."""
@@ -164,11 +176,11 @@ class Core:
         # A board that was flashed anew may send packets where it sent text, or the reverse.
         for replaced in [rig for rig in rigs.values() if rig.name == name]:
             rigs.pop(replaced.id).settle()
-        rigs[packet.rig] = rig = TargetRig(
+        self.named[name] = rigs[packet.rig] = rig = TargetRig(
             name,
             packet,
             self.loadout.kit(table, name),
-            emit=self._emit,
+            emit=self._emit_blow,
             to_utc=self._log.to_utc if self._log else self._utc,
             collect=self._collect,
             from_log=self._log is not None,
@@ -180,6 +192,14 @@ class Core:
     def _emit_at(self, now_s: float, event: Event) -> None:
         self._now_s = max(self._now_s, now_s)
         self._emit(event)
+        if isinstance(event, Repetition):
+            self.floor.hear(event, now_s)
+
+    def _emit_blow(self, event: ZoneJudgment) -> None:
+        event.athlete = self.floor.athletes.get(event.rig)
+        self._emit(event)
+        if isinstance(event, Strike):
+            self.floor.hear(event, self._now_s)
 
     def _emit(self, event: Event) -> None:
         self.seq += 1

@@ -5,8 +5,9 @@ import logging
 import time
 from collections.abc import Callable
 
-from rigside.changes import Change, Greeting, NewCalibration, NewModel, SourceTrouble
+from rigside.changes import Change, Greeting, NewCalibration, NewModel, Order, SourceTrouble
 from rigside.core import Core
+from rigside.errors import InputError
 from rigside.events import Event, Health, Heartbeat
 from rigside.files.batch import TICK_S, Arrival, Batch
 from rigside.judges.model import JudgeModel
@@ -16,7 +17,7 @@ from rigside.loadout import Loadout
 from rigside.outputs.publisher import Publisher
 from rigside.outputs.recorder import Recorder
 
-_HELD_UP_S = 0.2
+_HELD_UP_S, _TIMER_STEP_S = 0.2, 0.001
 _TICK_WITHOUT_TARGETS_S = 0.2  # waking costs more than the work, and only a target's holes are in a hurry
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,7 @@ class Driver:
         """By rig: each is given that rig's events once they have been published."""
         self.outputs: list[Callable[[Event, bytes], None]] = []
         """Each is given every event, with its JSON, once it has been published. None may take long."""
+        self.after_tick: Callable[[], None] | None = None
         self._arrivals: list[Arrival] = []
         self._seq = 0
         self._greetings: dict[str, list[bytes]] = {}
@@ -56,6 +58,13 @@ class Driver:
         self.core.equip(self.core.loadout.with_calibration(rig, calibration))
         log.info("%s now uses a new calibration", rig)
 
+    def obey(self, command: Order) -> None:
+        if self._timer is None:
+            raise InputError("the daemon is not running")
+        self._tick(command)
+        self._timer.cancel()
+        self._schedule()
+
     def report(self, source: str, trouble: str | None) -> None:
         # A port that stays missing is reported again and again, so one told before the start is not lost.
         if self._timer and trouble != self.core.review.troubles.get(source):
@@ -66,19 +75,24 @@ class Driver:
     def stop(self) -> None:
         if self._timer:
             self._timer.cancel()
+            self._timer = None
             self._tick(last=True)
         if self._recorder:
             self._recorder.close()
 
     def _schedule(self) -> None:
         wait_s = TICK_S if self.core.intakes else _TICK_WITHOUT_TARGETS_S
+        # A bell or a cue is rung on time. The loop counts whole milliseconds, and might wake just too early.
+        wait_s = min(wait_s, max(self.core.floor.due_s - time.monotonic(), 0) + _TIMER_STEP_S)
         self._timer = asyncio.get_running_loop().call_later(wait_s, self._on_timer, time.monotonic() + wait_s)
 
     def _on_timer(self, due_s: float) -> None:
-        self._schedule()
-        # If this process was held up, packets are waiting unread, and the rigs would be taken for stalled.
-        if time.monotonic() - due_s < _HELD_UP_S:
-            self._tick(self._new_greeting())
+        try:
+            # If this process was held up, packets are waiting unread, and the rigs would seem stalled.
+            if time.monotonic() - due_s < _HELD_UP_S:
+                self._tick(self._new_greeting())
+        finally:
+            self._schedule()
 
     def _new_greeting(self) -> Greeting | None:
         for source, studio in self.core.studios.items():
@@ -93,7 +107,11 @@ class Driver:
         if self._recorder:
             self._recorder.add(batch)
         self.core.tick(batch.tick_s, last)
+        if isinstance(change, Order):
+            self.core.obey(change)
         self._seq, self.core.utc_offset_s = self.core.seq, time.time() - time.monotonic()
+        if self.after_tick:
+            self.after_tick()
 
     def _publish(self, event: Event) -> None:
         payload = self._publisher.publish(event)

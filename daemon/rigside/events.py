@@ -156,9 +156,11 @@ class Strength(msgspec.Struct, frozen=True):
 
 
 class ZoneReport(msgspec.Struct, frozen=True):
-    zone: int
+    zone: int | None
     zone_name: str | None
     strikes: int
+    unsure: int
+    """Of those. They play no part in the zone's strength."""
     force_n: Strength | None
     delta_v_m_s: Strength | None
 

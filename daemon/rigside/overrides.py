@@ -6,6 +6,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
+import msgspec
+
+from rigside.coaching.commands import Command, NewSetup
 from rigside.config import TABLE_KINDS, Camera, Config, Mocap, MocapJudge, RigTable, Target
 from rigside.errors import InputError
 from rigside.files.batch import Header
@@ -18,6 +21,7 @@ from rigside.settings import parse_settings, with_keys, with_only, with_tables
 _recorded_model = lru_cache(16)(parse_model)
 _recorded_judge_model = lru_cache(16)(parse_judge_model)
 _TABLE_OF = {"strike": "target", "posture": "camera"} | dict.fromkeys(get_args(MocapJudge), "mocap")
+_OF_THE_ATHLETE, _OF_THE_BAR = ("age_years", "leg_length_m"), ("bar_height_m", "standards_m")
 Table = TypeVar("Table", Target, Mocap, Camera)
 
 
@@ -67,6 +71,21 @@ class Overrides:
         loadout = replace(loadout, config=config)
         return loadout.with_model_for(given, self.model) if self.model else loadout
 
+    def command(self, command: Command, header: Header) -> Command:
+        """For the rig by the name that it has now, and without what a setting outranks."""
+        if self.config is None and not self.settings:
+            return command
+        config, changes = self.configuration(header), parse_settings(self.settings)
+        command = msgspec.structs.replace(command, rig=_renamed(command.rig, _distrusted(header), config))
+        if not isinstance(command, NewSetup):
+            return command
+        setup, rig = command.setup, command.rig
+        for table in (each for each in config.mocap if each.name == rig):
+            outranked = {key: getattr(table, key) for key in _OF_THE_ATHLETE if _sets(key, changes, table)}
+            outranked |= dict.fromkeys(_OF_THE_BAR) if _sets("bar", changes, table) else {}
+            setup = msgspec.structs.replace(setup, **outranked)
+        return NewSetup(rig, setup)
+
     def table_for_log(self, path: Path) -> Target:
         return _table_for(path, self.configuration(Header("")).target)
 
@@ -111,6 +130,16 @@ def _recorded(path: Path, header: Header, config: Config, outdated: set[str], tr
         else:
             loadout.models[name] = _recorded_model(content, f"{name} in {path}", trusted)
     return loadout.changed_to(config)
+
+
+def _renamed(rig: str, recorded: Config, config: Config) -> str:
+    """If no table has its name, it goes to the one that has its source, or to the only one of its kind."""
+    old = next((table for table in recorded.tables if table.names(rig)), None)
+    if old is None or any(table.names(rig) for table in config.tables):
+        return rig
+    kin = [table for table in config.tables if type(table) is type(old)]
+    heirs = [table for table in kin if table.source == old.source] or kin
+    return heirs[0].name + rig.removeprefix(old.name) if len(heirs) == 1 else rig
 
 
 def _sets(key: str, changes: dict[str, Any], table: RigTable) -> bool:

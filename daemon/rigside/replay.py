@@ -11,6 +11,7 @@ from pathlib import Path
 
 from rigside.addresses import host_and_port, is_folder, is_natnet, is_serial, natnet_server
 from rigside.changes import NewCalibration, NewModel, SourceTrouble
+from rigside.coaching.commands import Command, NewSetup
 from rigside.config import DEFAULT_CAMERA, DEFAULT_NATNET
 from rigside.core import Admitted, Core, Inlet
 from rigside.errors import InputError, Unjudged
@@ -119,6 +120,8 @@ class Replay:
             elif isinstance(batch.change, NewModel | NewCalibration):
                 self.header = self.header.after(batch.change)
                 core.equip(self._overrides.loadout(path, self.header))
+            elif isinstance(batch.change, Command):
+                core.obey(self._overrides.command(batch.change, self.header))
 
     def finish(self) -> None:
         """Say what was rejected. If that was everything, fail."""
@@ -150,6 +153,8 @@ class Replay:
         self._core = core = Core(loadout, run, self._publish, self._collect, listening=listening)
         core.seq, core.admitted = first.seq, self._admitted
         core.review.troubles.update(self.header.troubles)
+        for rig, setup in self.header.setups.items():
+            core.obey(self._overrides.command(NewSetup(rig, setup), self.header))
         if from_log:
             core.read_log(from_log.table, from_log.intake, from_log.to_utc)
         self._intake = cache(partial(_intake_for, core, self.header))

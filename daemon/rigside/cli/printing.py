@@ -2,14 +2,20 @@
 
 from rigside import events
 from rigside.events import (
+    Answer,
+    Bell,
+    Cue,
+    Drill,
     Event,
     Gait,
     Health,
     Heartbeat,
+    Label,
     MarkerJudgment,
     PoseJudgment,
     Posture,
     Repetition,
+    Round,
     Stride,
     Strike,
     Vault,
@@ -40,6 +46,13 @@ def _details(event: Event) -> str:
         case PoseJudgment():
             parts = [*_measures(event), _flags(event.flags)]
             return f"{f'person {event.person}':<10} {event.time_s:9.3f} s  " + "  ".join(filter(None, parts))
+        case Label():
+            said = {True: "made", False: "missed", None: "taken back"}[event.cleared]
+            return f"{'':<10} {event.time_s:9.3f} s  {said}"
+        case Bell():
+            return f"round {event.round} of {event.rounds}: {event.phase}"
+        case Round() | Cue() | Answer() | Drill():
+            return "  ".join(filter(None, _results(event)))
         case Health():
             return f"{event.state}: {event.cause}" if event.cause else event.state
         case Heartbeat():
@@ -85,6 +98,26 @@ def _measures(event: MarkerJudgment | PoseJudgment) -> list[str]:
                 _known("in {:.1f} s", event.tempo_s),
             ]
     return []
+
+
+def _results(event: Round | Cue | Answer | Drill) -> list[str]:
+    match event:
+        case Round():
+            return [
+                f"round {event.round} of {event.rounds}: {event.duration_s:.0f} s",
+                _known("{:.0f} a minute", event.rate_per_min),
+                _known("fade {:.0%}", event.fade),
+                _flags(event.flags),
+            ]
+        case Cue():
+            return [name or f"zone {zone}" for zone, name in zip(event.zones, event.zone_names, strict=True)]
+        case Answer():
+            return [event.score, _known("in {:.3f} s", event.reaction_s)]
+    return [
+        _known("{:.0%} right", event.accuracy),
+        _known("median reaction {:.3f} s", event.median_reaction_s),
+        _flags(event.flags),
+    ]
 
 
 def _strength(event: ZoneJudgment) -> str:

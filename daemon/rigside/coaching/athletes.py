@@ -3,6 +3,7 @@
 import secrets
 from datetime import date
 from typing import Annotated
+from unicodedata import category
 
 import msgspec
 from msgspec import Meta
@@ -14,6 +15,10 @@ class Athlete(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     name: Annotated[str, Meta(min_length=1, max_length=80)]
     born: date | None = None
     leg_length_m: Annotated[float, Meta(ge=0.2, le=1.4)] | None = None
+
+    def __post_init__(self) -> None:
+        if not self.name.strip() or any(category(each) == "Cc" for each in self.name):
+            raise ValueError("`name`: give one line of text")
 
     def age_years(self, today: date) -> float | None:
         """Coarse, as it goes into recordings."""

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 import msgspec
 
 from rigside.addresses import is_natnet, is_serial
-from rigside.changes import Change, Greeting, NewCalibration, NewModel
+from rigside.changes import Change, Greeting, NewCalibration, NewModel, SourceTrouble
+from rigside.coaching.commands import NewSetup
 from rigside.config import Camera, Config, Mocap
+from rigside.judges.setup import Setup
 from rigside.judges.strike.calibration import Calibration
 from rigside.loadout import Loadout
 from rigside.wire.openpose import seems_a_frame
@@ -47,6 +49,7 @@ class Header:
     calibrations: dict[str, Calibration] = field(default_factory=dict)
     troubles: dict[str, str | None] = field(default_factory=dict)
     greetings: dict[str, list[bytes]] = field(default_factory=dict)
+    setups: dict[str, Setup] = field(default_factory=dict)
     assumed: Config = field(default_factory=Config)
     """For a file that holds no configuration: one that suits it."""
 
@@ -63,7 +66,13 @@ class Header:
             return replace(self, calibrations=self.calibrations | {change.rig: change.calibration})
         if isinstance(change, Greeting):
             return replace(self, greetings=self.greetings | {change.source: change.messages})
-        return replace(self, troubles=self.troubles | {change.source: change.cause})
+        if isinstance(change, SourceTrouble):
+            return replace(self, troubles=self.troubles | {change.source: change.cause})
+        if isinstance(change, NewSetup):
+            # A file that is replayed alone numbers its people afresh.
+            setup = msgspec.structs.replace(change.setup, person=None)
+            return replace(self, setups=self.setups | {change.rig: setup})
+        return self
 
 
 def header_for(run: str, sources: Sequence[str], cameras: Collection[str] = ()) -> Header:

@@ -16,15 +16,16 @@ from mcap.writer import MCAP0_MAGIC, IndexType, Writer
 from rigside.config import Config
 from rigside.errors import InputError
 from rigside.files.batch import Batch, Header
+from rigside.judges.setup import Setup
 from rigside.judges.strike.calibration import Calibration
 
-FORMAT = 4
-_READABLE = "1", "2", "3", "4"  # each only added to the one before
+FORMAT = 5
+_READABLE = "1", "2", "3", "4", "5"  # each only added to the one before
 MAGIC = MCAP0_MAGIC
 _LARGEST_RECORD = 256_000_000
 _ZSTD_FIELD, _ZSTD_FIELD_AT = b"\x04\x00\x00\x00zstd", 37  # in a chunk record
 _CONFIG, _CALIBRATIONS, _TROUBLES, _MODELS = "config.json", "calibrations.json", "troubles.json", "models/"
-_GREETINGS = "greetings.json"
+_GREETINGS, _SETUPS = "greetings.json", "setups.json"
 _DAMAGE = (McapError, ValueError, struct.error, zstandard.ZstdError, msgspec.MsgspecError, OverflowError)
 
 encode_batch = msgspec.msgpack.Encoder().encode
@@ -40,6 +41,7 @@ class RecordingWriter:
             (_CALIBRATIONS, header.calibrations),
             (_TROUBLES, header.troubles),
             (_GREETINGS, header.greetings),
+            (_SETUPS, header.setups),
         ):
             if part:
                 self._writer.add_attachment(0, 0, name, "application/json", msgspec.json.encode(part))
@@ -157,6 +159,7 @@ class RecordingReader:
                 msgspec.json.decode(attachments.get(_CALIBRATIONS, b"{}"), type=dict[str, Calibration]),
                 msgspec.json.decode(attachments.get(_TROUBLES, b"{}"), type=dict[str, str | None]),
                 msgspec.json.decode(attachments.get(_GREETINGS, b"{}"), type=dict[str, list[bytes]]),
+                msgspec.json.decode(attachments.get(_SETUPS, b"{}"), type=dict[str, Setup]),
             )
         except (KeyError, *_DAMAGE) as error:
             raise InputError(f"{self._path} has a damaged header ({error})") from None

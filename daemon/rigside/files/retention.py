@@ -3,9 +3,11 @@
 import logging
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 _RAW_NAME = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]+-\d{4,}\.mcap")
+_RUN_UP_S, _WRITTEN_WITHIN_S = 15, 1
 _NOTES = {".csv", ".tsv", ".txt"}
 log = logging.getLogger(__name__)
 
@@ -25,6 +27,17 @@ def prune(folder: Path, keep_bytes: int) -> None:
         if keep_bytes < 0:
             path.unlink(missing_ok=True)
             log.info("deleted %s to stay within the recording budget", path.name)
+
+
+def keep_labelled(folder: Path, moments: Iterable[tuple[str, float]]) -> None:
+    """Spare the recordings of these moments, each a run and a Unix time, and of the seconds before them."""
+    for run, at_s in moments:
+        for path in sorted(path for path in folder.glob("*.mcap") if f"-{run}-" in path.name):
+            # The file that is being written lags behind by a moment.
+            if (written_s := path.stat().st_mtime) >= at_s - _RUN_UP_S:
+                path.with_suffix(".keep.txt").write_text("Labelled on the coach's page\n")
+            if written_s >= at_s + _WRITTEN_WITHIN_S:
+                break
 
 
 def keep(recording: Path, labels: Path) -> None:

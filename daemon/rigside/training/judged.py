@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rigside.config import DEFAULT_NATNET, Config, Mocap
-from rigside.events import Event, MarkerJudgment
+from rigside.events import Event, Label, MarkerJudgment, Vault
 from rigside.files.take import Take
 from rigside.judges.model import JudgeModel
 from rigside.overrides import Overrides
@@ -16,11 +16,15 @@ from rigside.replay import Replay
 from rigside.settings import with_keys
 from rigside_sim.mocap.scene import Scene
 
+_SAME_TAKEOFF_S = 0.5
+
 
 class Judged(NamedTuple):
     event: MarkerJudgment
     file: Path
     simulated: bool
+    cleared: bool | None = None
+    """What the coach said of it on the page."""
 
 
 def of_files(
@@ -32,10 +36,21 @@ def of_files(
     def keep(event: Event) -> None:
         if isinstance(event, MarkerJudgment):
             found.append(Judged(event, replay.path, replay.header.simulated))
+        elif isinstance(event, Label):
+            for index in reversed(range(len(found))):
+                if _is_about(event, found[index].event):
+                    found[index] = found[index]._replace(cleared=event.cleared)
+                    break
 
     replay = Replay(overrides, keep)
     replay.play(files, progress)
     return found
+
+
+def _is_about(label: Label, event: Event) -> bool:
+    """Not by `seq`, which other settings may change."""
+    is_alike = isinstance(event, Vault) and abs(event.time_s - label.time_s) < _SAME_TAKEOFF_S
+    return is_alike and event.rig == label.rig
 
 
 def of_scene(scene: Scene, kind: str, model: JudgeModel | None = None, **keys: Any) -> list[MarkerJudgment]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Generic, TypeVar
 
 from rigside.config import Mocap
-from rigside.events import MarkerJudgment
+from rigside.events import Label, MarkerJudgment
 from rigside.judges.mocap.motion import Motion
 from rigside.judges.model import JudgeModel
 from rigside.roles import Role
@@ -20,6 +20,7 @@ class Post(Generic[Model]):
     """Where one judge stands: it watches one person on one rig."""
 
     table: Mocap
+    """With the athlete's age and leg."""
     subject: str | None
     """The prefix of that person's markers."""
     model: Model
@@ -27,7 +28,10 @@ class Post(Generic[Model]):
     bar: Points | None
     """The table's `bar`, [end, axis], with z up."""
     emit: Callable[[MarkerJudgment], None]
-    """Fills in `rig`, `subject`, `decided_s` and `occurred_at`, and publishes."""
+    """Fills in `rig`, `athlete`, `subject`, `decided_s` and `occurred_at`, and publishes."""
+    athlete: str | None = None
+    bar_shift_m: float = 0.0
+    """Towards the pit, which only a flight shows the way to."""
 
 
 class MarkerJudge(ABC, Generic[Model]):
@@ -44,6 +48,9 @@ class MarkerJudge(ABC, Generic[Model]):
     @abstractmethod
     def feed(self, motion: Motion) -> None:
         """The next frames: about a tenth of a second of them."""
+
+    def heed(self, label: Label) -> None:
+        """The coach's word on an earlier judgment, which may not have been this judge's."""
 
     @abstractmethod
     def settle(self) -> None:

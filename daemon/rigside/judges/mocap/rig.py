@@ -7,16 +7,18 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from rigside.config import Mocap
-from rigside.events import Event, MarkerJudgment
+from rigside.events import Event, Label, MarkerJudgment
 from rigside.judges.mocap.judge import MarkerJudge, Post
 from rigside.judges.mocap.kinds import JUDGES
 from rigside.judges.mocap.lineup import Lineup
 from rigside.judges.mocap.motion import Motion
 from rigside.judges.mocap.upright import Upright, shows_up, turning_up
 from rigside.judges.model import JudgeModel
+from rigside.judges.setup import Setup
 from rigside.wire.markers import MarkerFrame
 
 _FEEDS_PER_S = 10  # each costs far more than a frame does, and a judge waits longer than this anyway
@@ -42,6 +44,7 @@ class MocapRig:
         self.lineup, self.upright = Lineup(table, (), models), Upright()
         self.told_up: str | None = None
         """By the source."""
+        self._setup = Setup()
         self._judges: dict[tuple[str | None, str], MarkerJudge[Any]] = {}
         self._judged_up, self._turning = "z", turning_up("z")
         self._waiting: list[MarkerFrame] = []
@@ -60,11 +63,32 @@ class MocapRig:
             for (subject, kind), judge in self._judges.items():
                 if self.lineup.fault or kind not in self.lineup.kinds.get(subject, ()):
                     judge.settle()
+            self._brief()
         self._waiting.append(frame)
         self._latest_s = frame.time_s
         if frame.time_s >= self._due_s or len(self._waiting) >= _MOST_WAITING:
             self._due_s = (math.floor(frame.time_s * _FEEDS_PER_S + 0.01) + 0.99) / _FEEDS_PER_S
             self._pass_on()
+
+    @property
+    def athletes_subjects(self) -> list[str | None]:
+        """The marker sets that could be the athlete. With more than one, none is taken for it."""
+        chosen = self._setup.subject
+        return [each for each in self.lineup.kinds if chosen is None or chosen == (each or "")]
+
+    def set_up(self, setup: Setup) -> None:
+        """What is under way belongs to whoever was on the rig."""
+        before = self._setup
+        if before.athlete and (setup.athlete, setup.subject) != (before.athlete, before.subject):
+            self._pass_on()
+            for judge in self._judges.values():
+                judge.settle()
+        self._setup = setup
+        self._brief()
+
+    def heed(self, label: Label) -> None:
+        for judge in self._judges.values():
+            judge.heed(label)
 
     def tell_up(self, up: str | None) -> None:
         if self.told_up:
@@ -142,12 +166,25 @@ class MocapRig:
     def _appoint(self, subject: str | None, kind: str) -> MarkerJudge[Any]:
         if len(self._judges) >= _MOST_REMEMBERED:
             del self._judges[next(key for key in self._judges if key[0] not in self.lineup.kinds)]
-        bar = np.array(self.table.bar) @ self._turning if self.table.bar else None
-        post = Post(self.table, subject, *self.models[kind], bar, partial(self._publish, subject))
-        self._judges[subject, kind] = judge = JUDGES[kind](post)
+        self._judges[subject, kind] = judge = JUDGES[kind](self._post(subject, kind))
         return judge
 
-    def _publish(self, subject: str | None, judgment: MarkerJudgment) -> None:
+    def _brief(self) -> None:
+        for (subject, kind), judge in self._judges.items():
+            judge.post = self._post(subject, kind)
+
+    def _post(self, subject: str | None, kind: str) -> Post[Any]:
+        setup, table = self._setup, self.table
+        if athlete := setup.athlete if self.athletes_subjects == [subject] else None:
+            table = msgspec.structs.replace(table, age_years=setup.age_years, leg_length_m=setup.leg_length_m)
+        bar = np.array(table.bar) @ self._turning if table.bar else None
+        if bar is not None and setup.bar_height_m:
+            bar[:, 2] = setup.bar_height_m
+        publish = partial(self._publish, subject, athlete)
+        return Post(table, subject, *self.models[kind], bar, publish, athlete, setup.bar_shift_m)
+
+    def _publish(self, subject: str | None, athlete: str | None, judgment: MarkerJudgment) -> None:
         judgment.rig, judgment.subject, judgment.decided_s = self.table.name, subject, self._latest_s
+        judgment.athlete = athlete
         judgment.occurred_at = self._to_utc(judgment.time_s)
         self._emit(judgment)

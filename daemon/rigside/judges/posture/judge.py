@@ -1,6 +1,6 @@
 """From the bodies in each frame to events."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from datetime import datetime
 from typing import Any
 
@@ -9,6 +9,7 @@ from rigside.events import Event, ModelCredit, Posture, Repetition
 from rigside.judges.posture.model import NO_GUESS, UNKNOWN, PostureModel
 from rigside.judges.posture.people import People, Tracked
 from rigside.judges.posture.repetitions import Counted, Tally
+from rigside.judges.posture.spotlight import Spotlight
 from rigside.judges.posture.steady import UNKNOWN_NAME, Change, SteadyPosture
 from rigside.skeleton import Bodies
 from rigside.wire.pose_times import PoseTimes
@@ -30,6 +31,7 @@ class PoseJudge:
         self._rig, self._times, self._emit, self._to_utc = table.name, times, emit, to_utc
         self._people = People(table)
         self._present: dict[int, tuple[SteadyPosture, Tally]] = {}
+        self.spotlight = Spotlight()
         self.is_squeezed = False
         """Whether the axes may have been scaled apart, so that no angle can be trusted."""
         self.equip(*model)
@@ -38,10 +40,16 @@ class PoseJudge:
         self.model, self._model_flags = model, ["untaught"] * is_shipped
         self._names = {UNKNOWN: UNKNOWN_NAME, NO_GUESS: None} | dict(enumerate(model.postures))
 
+    @property
+    def present(self) -> Set[int]:
+        return self._present.keys()
+
     def feed(self, bodies: Bodies) -> Tracked:
         time_s = self._times.scene_s
         tracked = self._people.follow(time_s, bodies)
         self._see_off(tracked.gone)
+        if self.spotlight.athlete:
+            self.spotlight.follow(tracked.ids, {*self._present, *tracked.ids})
         for person, body, guess, confidence in zip(
             tracked.ids, tracked.bodies, *self._guess(tracked.bodies), strict=True
         ):
@@ -115,6 +123,7 @@ class PoseJudge:
         doubts = {"untimed": began_s <= times.assumed_until_s, "no_aspect": self.is_squeezed}
         return {
             "rig": self._rig,
+            "athlete": self.spotlight.athlete_for(person),
             "person": person,
             "time_s": round(times.stated(began_s), 4) + 0.0,
             "decided_s": round(times.time_s, 4),

@@ -12,7 +12,9 @@ from rigside.events import Event
 from rigside.judges.posture.judge import PoseJudge
 from rigside.judges.posture.model import PostureModel
 from rigside.judges.posture.people import Tracked
-from rigside.judges.report import SILENT_AFTER_S, Report
+from rigside.judges.posture.spotlight import Spotlight
+from rigside.judges.report import SILENT_AFTER_S, Report, Stretch
+from rigside.judges.setup import Setup
 from rigside.skeleton import Bodies
 from rigside.wire import openpose
 from rigside.wire.clock import SourceClock
@@ -45,6 +47,8 @@ class CameraRig:
         """Anybody."""
         self.tap: Callable[[float, Tracked], None] | None = None
         """Is shown the people of each frame, with the scene's time."""
+        self.onlooker: Callable[[Tracked], None] | None = None
+        """Likewise, for the page."""
         self.raw_tap: Callable[[RawFrame], None] | None = None
         """Is shown each frame as it was written."""
         self._clock, self._heard_s, self._long_steps = SourceClock(), -inf, 0
@@ -87,6 +91,18 @@ class CameraRig:
         self.has_followed |= bool(tracked.ids)
         if self.tap:
             self.tap(self.times.scene_s, tracked)
+        if self.onlooker:
+            self.onlooker(tracked)
+
+    def set_up(self, setup: Setup) -> None:
+        spotlight = self.judge.spotlight
+        if setup.athlete != spotlight.athlete or setup.person not in {None, spotlight.person}:
+            self.judge.spotlight = Spotlight(setup.athlete, setup.person)
+
+    def stretch(self) -> Stretch | None:
+        """None also while nobody can say which of the people is the athlete."""
+        is_blind = not self.frames or self.judge.spotlight.is_in_doubt or self._long_steps
+        return None if is_blind else Stretch(self, -inf, self._heard_s)
 
     def fault(self) -> str | None:
         """What keeps its frames from being judged."""

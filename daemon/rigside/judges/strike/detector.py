@@ -73,6 +73,7 @@ _TRACE = np.dtype(
         ("bend", "f4"),  # the smoothed second difference over all sensors: sway hardly shows in it
         ("stir", "f4"),  # the root of the distance from rest, which weighs long motion over one spike
         ("unbroken", "i4"),  # frames in a row up to this one; 0 for one that never came
+        ("phase", "i4"),
     ]
 )
 
@@ -118,6 +119,7 @@ def compiled_advance() -> Callable[[Records, Samples, Records, bytes, int], int]
                 state["unbroken"] = min(state["unbroken"] + 1, len(trace))
                 _measure(state, ring, trace)
                 _step(state, ring, trace)
+                trace[state["frame"] & len(trace) - 1]["phase"] = state["phase"]
                 state["frame"] += 1
             elif taken >= end:
                 return NOTHING
@@ -183,7 +185,7 @@ def _miss(state: Any, ring: Samples, trace: Records, resumes: int) -> None:
         ring[frame & mask, channel] = ring[frame - 1 & mask, channel]
     now, before = trace[frame & mask], trace[frame - 1 & mask]
     now["bend"] = _highest(trace["bend"], frame - _frames(state, 0.01), frame - 1)
-    now["jerk"], now["unbroken"] = before["jerk"], 0
+    now["jerk"], now["unbroken"], now["phase"] = before["jerk"], 0, state["phase"]
     _stir(state, trace, before["stir"])
     state["unbroken"], state["frame"], state["taken"] = 0, frame + 1, frame + 1
 

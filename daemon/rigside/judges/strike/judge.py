@@ -4,18 +4,20 @@ from collections import deque
 from collections.abc import Callable
 from datetime import datetime
 
-from rigside.events import Contact, Event, ModelCredit, Strike, ZoneJudgment
+from rigside.events import Contact, ModelCredit, Strike, ZoneJudgment
 from rigside.judges.strike import detector
 from rigside.judges.strike.features import Window, measure
 from rigside.judges.strike.kit import Kit
 from rigside.judges.strike.model import ZoneModel
 from rigside.judges.strike.onset_check import is_true_event
+from rigside.judges.strike.scope import Scope
 from rigside.judges.strike.sensors import Sensors
 from rigside.wire.target import Packet
 
 UNSURE_BELOW = 0.6
 _NO_MODEL = ModelCredit()
 _NEAR_GAP_S = 0.015
+_HIDING_GAP_S = 0.02  # a shorter one hides no blow, and hardly moves an onset
 
 
 class StrikeJudge:
@@ -25,7 +27,7 @@ class StrikeJudge:
         first: Packet,
         kit: Kit,
         *,
-        emit: Callable[[Event], None],
+        emit: Callable[[ZoneJudgment], None],
         time_of: Callable[[float], float],
         newest_frame: Callable[[], int] | None,
         to_utc: Callable[[float], datetime | None],
@@ -49,6 +51,8 @@ class StrikeJudge:
         }
         self._origin: int | None = None
         self._next = self._gap_end = 0
+        self.unbroken_from = 0
+        """The frame after the last gap that could have hidden a blow."""
         self._cut_short = self._vetoed = self._uncollected = False
         self._model: ZoneModel | None = None
         self._taught = False
@@ -70,9 +74,11 @@ class StrikeJudge:
         if self._uncollected:
             self._hand_over()
         if self._origin is None:
-            self._origin = self._next = first
+            self._origin = self._next = self.unbroken_from = first
         if first != self._next:
             self._gap_end = first
+            if first - self._next >= _HIDING_GAP_S * self._rate_hz:
+                self.unbroken_from = first
         self._next = first + len(words) // self.frame_bytes
         while stage := self._advance(self._state, self._ring, self._trace, words, first - self._origin):
             self._stages[stage]()
@@ -87,6 +93,10 @@ class StrikeJudge:
             self._cut_short = True
             self.feed(b"", self._next)
             self._cut_short = False
+
+    def scope(self) -> Scope:
+        """On the strike that has just been published."""
+        return Scope(self._state, self._ring, self._trace)
 
     def _newest_taken(self) -> int:
         return int(self._state["taken"].item() - 1 + self._origin)

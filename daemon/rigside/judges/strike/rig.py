@@ -6,20 +6,22 @@ from datetime import datetime
 from typing import NamedTuple
 
 from rigside.errors import BadPacket
-from rigside.events import Event, Strike
-from rigside.judges.report import Report
+from rigside.events import Strike, ZoneJudgment
+from rigside.judges.report import Report, Stretch
 from rigside.judges.strike.features import Window
 from rigside.judges.strike.health import HealthWatch
 from rigside.judges.strike.judge import StrikeJudge
 from rigside.judges.strike.kit import Kit
 from rigside.judges.strike.model import ZoneModel
 from rigside.judges.strike.mounts import MountWatch
+from rigside.judges.strike.scope import Scope
 from rigside.judges.strike.sensors import Sensors
 from rigside.wire.clock import FrameTimes, SourceClock
 from rigside.wire.sequence import LinkCounts, Sequencer
 from rigside.wire.target import Packet, Stream
 
 _MOST_UNWATCHED = 64
+_DEAF_S = 0.07  # after a gap, until the detector has enough to look back on
 
 
 class Seen(NamedTuple):
@@ -40,7 +42,7 @@ class TargetRig:
         first: Packet,
         kit: Kit,
         *,
-        emit: Callable[[Event], None],
+        emit: Callable[[ZoneJudgment], None],
         to_utc: Callable[[float], datetime | None],
         collect: Callable[[Seen], None] | None,
         from_log: bool = False,
@@ -64,6 +66,28 @@ class TargetRig:
     def pace(self) -> float:
         """Host seconds per second of the target's clock."""
         return self._clock.pace
+
+    @property
+    def zone_names(self) -> dict[int, str | None]:
+        """Of the zones that it can tell apart."""
+        details = self.kit.model.details if self.kit.model else None
+        if not details or details.sensors != self.sensors.count:
+            return {}
+        return {zone: details.zone_names[zone - 1] for zone in sorted(details.zones)}
+
+    def host_s(self, time_s: float) -> float:
+        self._read_clock()
+        return self._clock.host_s(time_s)
+
+    def stretch(self) -> Stretch | None:
+        if not self._sequencer.started:
+            return None
+        first, last = self._judge.unbroken_from, self._sequencer.next - 1
+        since_s, until_s = (self._clock.host_s(self._times.of(frame)) for frame in (first, last))
+        return Stretch((self._judge, first), since_s + _DEAF_S, until_s)
+
+    def scope(self) -> Scope:
+        return self._judge.scope()
 
     def receive(self, packet: Packet, now_s: float) -> None:
         if packet.stream != self.stream:
@@ -162,5 +186,4 @@ class TargetRig:
             self._clock.observe(self._times.of(self._sequencer.next - 1), self._sequencer.advanced_s)
 
     def _occurred_at(self, time_s: float) -> datetime | None:
-        self._read_clock()
-        return self._to_utc(self._clock.host_s(time_s))
+        return self._to_utc(self.host_s(time_s))

@@ -28,14 +28,15 @@ class Bar(NamedTuple):
     """Level, and square to the bar."""
 
     @classmethod
-    def facing(cls, ends: Points, flight: Flight) -> Self | None:
-        """None unless it stands across this flight's way."""
+    def facing(cls, ends: Points, flight: Flight, shift_m: float = 0.0) -> Self | None:
+        """None unless it stands across this flight's way. `shift_m` moves it on that way."""
         along, middle = ends[1] - ends[0], ends.mean(axis=0)
         if (length_m := float(np.linalg.norm(along[:2]))) < _SHORTEST_M:
             return None
         along = along / length_m
         forward = np.array([along[1], -along[0], 0])
         forward *= np.sign(forward @ flight.axes[0])
+        middle = middle + shift_m * forward
         aside_m = (flight.tracks.hips[flight.top] - middle)[:2] @ along[:2]
         is_met = (
             forward @ flight.axes[0] > _SQUARE_COSINE

@@ -1,12 +1,13 @@
 """Watches one athlete, and judges each attempt once it is over."""
 
 import math
-from collections import deque
+from collections import defaultdict
 from collections.abc import Iterable, Set
+from dataclasses import dataclass
 
 import numpy as np
 
-from rigside.events import Outcome, Vault
+from rigside.events import Label, Outcome, Vault
 from rigside.judges.mocap.judge import MarkerJudge, Post
 from rigside.judges.mocap.motion import Motion, Trail
 from rigside.judges.vault import takeoff
@@ -24,6 +25,19 @@ _BAR_FALLS_WITHIN_S, _GLANCE_S = 2.0, 0.2
 _NEAR_BAR_M = 0.5
 _AROUND_S = 0.1, 0.4
 _UNSURE = 0.25, 0.75
+_MOST_ATTEMPTS = 4 * MOST_REMEMBERED
+_PATH_STEPS, _RUN_UP_STEPS = round(0.05 / STEP_S), round(0.2 / STEP_S)
+
+
+@dataclass
+class _Attempt:
+    vault: Vault
+    measures: Measures
+    label: bool | None = None
+
+    @property
+    def is_cleared(self) -> bool:
+        return (self.vault.observed or self.vault.verdict) == "cleared" if self.label is None else self.label
 
 
 class VaultJudge(MarkerJudge[VaultModel]):
@@ -34,7 +48,8 @@ class VaultJudge(MarkerJudge[VaultModel]):
 
     def __init__(self, post: Post[VaultModel]) -> None:
         super().__init__(post)
-        self._cleared = deque(post.model.cleared_by(post.subject), MOST_REMEMBERED)
+        self._attempts: dict[str | None, list[_Attempt]] = defaultdict(list)
+        """By athlete."""
         self._begin()
 
     @staticmethod
@@ -53,6 +68,11 @@ class VaultJudge(MarkerJudge[VaultModel]):
             self._watch(motion.points[-1, :2, 2].tolist(), elapsed_s)
         elif now_s >= self._due_s:
             self._look(is_last=False)
+
+    def heed(self, label: Label) -> None:
+        for attempt in self._attempts.get(label.athlete, ()):
+            if attempt.vault.time_s == label.time_s:
+                attempt.label = label.cleared
 
     def settle(self) -> None:
         if self._climbing_s is not None:
@@ -113,7 +133,7 @@ class VaultJudge(MarkerJudge[VaultModel]):
         motion, top_s = self._trail.since(self._now_s - _REMEMBERED_S), flight.tracks.times_s[flight.top]
         marked = marked_ends(motion, flight)
         ends = self.post.bar if marked is None else marked
-        bar = None if ends is None else Bar.facing(ends, flight)
+        bar = None if ends is None else Bar.facing(ends, flight, self.post.bar_shift_m * (marked is None))
         if not (flight.is_swung_up() or (bar and _reaches(flight, bar))):
             return
         fell = None
@@ -143,27 +163,36 @@ class VaultJudge(MarkerJudge[VaultModel]):
             "unsure": chance is not None and _UNSURE[0] < chance < _UNSURE[1],
             "untaught": self.post.is_shipped,
         }
-        self.post.emit(
-            Vault(
-                time_s=round(flight.takeoff.time_s, 4),
-                flags=flags
-                + [flag for flag, holds in (_doubts(flight, over_m, bar) | further).items() if holds],
-                model=model.credit,
-                verdict=verdict,
-                probability=chance,
-                observed=observed,
-                takeoff_speed_m_s=_told(np.linalg.norm(flight.launch_m_s), 2),
-                takeoff_angle_deg=_told(elevation_deg(flight.launch_m_s), 1),
-                peak_height_m=_told(flight.apex.position[2]) if flight.apex else None,
-                clearance_m=_told(over_m),
-                bar_height_m=_told(bar.point[2]) if bar else None,
-                features=_all_told(measures, FEATURES),
-                margins=_all_told(measures, MARGINS),
-                advice=advise(measures, self._cleared, (observed or verdict) == "failed"),
-            )
+        attempts = self._attempts[self.post.athlete]
+        cleared = model.cleared_by(self.post.subject, self.post.athlete)
+        cleared = cleared + [each.measures for each in attempts if each.is_cleared]
+        vault = Vault(
+            time_s=round(flight.takeoff.time_s, 4),
+            flags=flags + [flag for flag, holds in (_doubts(flight, over_m, bar) | further).items() if holds],
+            model=model.credit,
+            verdict=verdict,
+            probability=chance,
+            observed=observed,
+            takeoff_speed_m_s=_told(np.linalg.norm(flight.launch_m_s), 2),
+            takeoff_angle_deg=_told(elevation_deg(flight.launch_m_s), 1),
+            peak_height_m=_told(flight.apex.position[2]) if flight.apex else None,
+            clearance_m=_told(over_m),
+            bar_height_m=_told(bar.point[2]) if bar else None,
+            features=_all_told(measures, FEATURES),
+            margins=_all_told(measures, MARGINS),
+            advice=advise(measures, cleared[-MOST_REMEMBERED:], (observed or verdict) == "failed"),
+            path_m=_seen_path(flight, bar),
         )
-        if (observed or verdict) == "cleared":
-            self._cleared.append(measures)
+        self.post.emit(vault)
+        attempts.append(_Attempt(vault, measures))
+        del attempts[:-_MOST_ATTEMPTS]
+
+
+def _seen_path(flight: Flight, bar: Bar | None) -> list[tuple[float, float] | None]:
+    hips = flight.tracks.hips[max(flight.start - _RUN_UP_STEPS, 0) : flight.followed : _PATH_STEPS]
+    point, forward = bar or (flight.origin, flight.axes[0])
+    places = np.column_stack([(hips - point) @ forward, hips[:, 2]]).round(2) + 0.0
+    return [None if math.isnan(past_m) else (past_m, up_m) for past_m, up_m in places.tolist()]
 
 
 def _reaches(flight: Flight, bar: Bar) -> bool:

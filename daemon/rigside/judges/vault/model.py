@@ -58,9 +58,11 @@ class VaultModel(JudgeModel):
         if len(self.classifier.predictor.answers(np.zeros(len(known.inputs), np.float32))) != 2:
             raise ValueError("its classifier does not have two answers")
 
-    def cleared_by(self, subject: str | None) -> list[Measures]:
+    def cleared_by(self, subject: str | None, athlete: str | None = None) -> list[Measures]:
         """A model of one athlete serves for anyone where either has no name."""
         cleared, name = self.classifier.details.cleared, plain_name(subject or "")
+        if athlete and (athlete in cleared or not name):
+            name = athlete
         if len(cleared) == 1 and (not name or "" in cleared):
             (name,) = cleared
         return cleared.get(name, [])

@@ -65,7 +65,7 @@ class Attempts:
         overrides: Overrides,
         progress: Callable[[int], None] | None = None,
     ) -> Self:
-        """An attempt with no label is labelled by what its bar did, unless `labels_path` is given."""
+        """Without `labels_path`, an attempt with no label takes the coach's word, or else the bar's."""
         labels = labels_of(files, labels_path, read_labels)
         found = [
             each for each in judged.of_files(files, overrides, progress) if isinstance(each.event, Vault)
@@ -80,9 +80,10 @@ class Attempts:
         for each in found:
             vault, label = each.event, label_of.get(id(each))
             assert isinstance(vault, Vault)
-            if label or (vault.observed and not labels_path):
-                cleared = label.cleared if label else vault.observed == "cleared"
-                attempts.append(Attempt(vault, cleared, (label and label.athlete) or vault.subject or ""))
+            cleared = label.cleared if label else None if labels_path else _recorded_outcome(each)
+            if cleared is not None:
+                athlete = (label and label.athlete) or vault.athlete or vault.subject or ""
+                attempts.append(Attempt(vault, cleared, athlete))
                 simulated.append(each.simulated or bool(label and label.simulated))
         if not attempts:
             raise InputError(
@@ -106,6 +107,12 @@ class Attempts:
             "unlabelled": self.unlabelled,
             "scored_on": self.trained_on,
         }
+
+
+def _recorded_outcome(found: judged.Judged) -> bool | None:
+    if found.cleared is None and isinstance(found.event, Vault) and found.event.observed:
+        return found.event.observed == "cleared"
+    return found.cleared
 
 
 def read_labels(path: Path, file: Path | None = None) -> list[Label]:

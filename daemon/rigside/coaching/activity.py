@@ -1,0 +1,52 @@
+"""What rounds and drills have in common. Times are arguments, on the host's clock."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from math import inf
+
+from rigside.coaching.vigil import Vigil
+from rigside.events import Event, Repetition, Strike
+
+Deed = Strike | Repetition
+
+
+@dataclass(frozen=True)
+class Venue:
+    rig: str
+    number: int
+    """Of this bout or drill, from 1 within the run."""
+    emit: Callable[[Event], None]
+    to_utc: Callable[[float], datetime]
+
+
+class Activity(ABC):
+    def __init__(self, venue: Venue, athlete: str | None) -> None:
+        self.venue, self.athlete, self.vigil = venue, athlete, Vigil()
+        self.is_over = self.is_paused = False
+        self.due_s = inf
+        """When it next wants a tick."""
+
+    @property
+    @abstractmethod
+    def is_scoring(self) -> bool:
+        """Whether a change of athlete would mix two people's figures."""
+
+    @abstractmethod
+    def hear(self, deed_s: float, deed: Deed) -> None:
+        """Only takes note, as it is called while the deed is being published."""
+
+    @abstractmethod
+    def tick(self, now_s: float) -> None: ...
+
+    @abstractmethod
+    def pause(self, now_s: float) -> None: ...
+
+    @abstractmethod
+    def resume(self, now_s: float) -> None:
+        """Or begin."""
+
+    @abstractmethod
+    def stop(self, now_s: float) -> None:
+        """Report what there is."""
