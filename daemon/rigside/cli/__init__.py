@@ -7,6 +7,7 @@ import click
 
 from rigside.cli import (
     calibrate,
+    export,
     gait,
     inspecting,
     live,
@@ -54,7 +55,15 @@ sim.sim.add_command(pose_sim.sim)
 @click.group(
     cls=_Rigside,
     commands=[
-        *(live.demo, live.run, live.subscribe, live.forwarder, offline.replay, inspecting.inspect),
+        *(
+            live.demo,
+            live.run,
+            live.subscribe,
+            live.forwarder,
+            offline.replay,
+            export.export,
+            inspecting.inspect,
+        ),
         *(pair.pair, teach.teach, calibrate.calibrate, train, evaluate, strike.features, sim.sim),
     ],
 )

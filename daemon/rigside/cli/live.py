@@ -1,6 +1,7 @@
 """Commands that run or follow a daemon."""
 
 import logging
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -36,7 +37,20 @@ def run(config: Path | None) -> None:
 @options.as_json
 @click.option("--kind", "kinds", multiple=True, help="Only this kind of event. May be repeated.")
 @click.option("--rig", "rigs", multiple=True, help="Only this rig. May be repeated.")
-def subscribe(url: str | None, as_json: bool, kinds: tuple[str, ...], rigs: tuple[str, ...]) -> None:
+@click.option(
+    "--history",
+    metavar="URL",
+    help="Fetch missed events from the daemon's HTTP address, with the token in RIGSIDE_TOKEN if it has one.",
+)
+@click.option("--after", type=(str, click.IntRange(0)), metavar="RUN SEQ", help="Resume after this event.")
+def subscribe(
+    url: str | None,
+    as_json: bool,
+    kinds: tuple[str, ...],
+    rigs: tuple[str, ...],
+    history: str | None,
+    after: tuple[str, int] | None,
+) -> None:
     """Print a daemon's events.
 
     URL is its ZeroMQ address, tcp://127.0.0.1:5556 by default, or a udp:// address that it publishes to.
@@ -47,7 +61,14 @@ def subscribe(url: str | None, as_json: bool, kinds: tuple[str, ...], rigs: tupl
 
     url, quiet = url or DEFAULT_ZEROMQ, False
     with (
-        Subscriber(url, kinds={*kinds, "heartbeat"} if kinds else None, rigs=rigs or None) as events,
+        Subscriber(
+            url,
+            kinds={*kinds, "heartbeat"} if kinds else None,
+            rigs=rigs or None,
+            history=history,
+            token=os.environ.get("RIGSIDE_TOKEN"),
+            after=after,
+        ) as events,
         suppress(KeyboardInterrupt),
     ):
         while True:

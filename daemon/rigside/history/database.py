@@ -92,6 +92,7 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
         if path.exists():
             with closing(_connect(path, "ro")) as database:
                 if not _is_blank(database, path):
+                    database.execute("PRAGMA cache_size = -256")  # kB: each download has a connection
                     yield database
                     return
     raise Unavailable(f"there is no history in {path.parent}; `rigside run` keeps one in its `data_dir`")
