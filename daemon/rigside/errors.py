@@ -17,6 +17,10 @@ class Unjudged(InputError):
     """Its frames were read, but a rig could not judge them."""
 
 
+class NotFound(InputError):
+    """Nothing goes by that name or id."""
+
+
 class NeedsConsent(InputError):
     """It can be done, but seems a mistake, so the user must insist."""
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from rigside.coaching.desk import Desk
 from rigside.config import Config
 from rigside.driver import Driver
 from rigside.files.batch import Header
@@ -20,7 +21,9 @@ from rigside.outputs.publisher import Publisher
 from rigside.outputs.recorder import Recorder
 from rigside.sources.listening import listen
 from rigside.warmup import warm_up
+from rigside.web.coaching_api import CoachingApi
 from rigside.web.history_api import HistoryApi
+from rigside.web.live import Live
 from rigside.web.server import serve_api
 
 log = logging.getLogger(__name__)
@@ -50,6 +53,8 @@ async def serve(config: Config) -> AsyncIterator[Addresses]:
         stack.callback(history.close)  # after the driver has stopped, which emits the last events
         driver.outputs.append(history.add)
         stack.callback(driver.stop)
+        desk = await Desk.open(driver, history)
+        stack.push_async_callback(desk.close)
         sessions = {source: studio.intake.session for source, studio in driver.core.studios.items()}
         tidied = {table.source for table in config.camera if table.delete_frames}
         sources = [
@@ -64,8 +69,10 @@ async def serve(config: Config) -> AsyncIterator[Addresses]:
             )
             for source in config.sources
         ]
-        web = await stack.enter_async_context(serve_api(driver, HistoryApi(history).routes()))
+        apis = HistoryApi(history), CoachingApi(driver, desk, history), Live(driver, desk)
+        web = await stack.enter_async_context(serve_api(driver, *(api.routes() for api in apis)))
         driver.start(_recorder(loadout, run))
+        desk.start()
         for source in sources:
             log.info("listening on %s", source)
         log.info(

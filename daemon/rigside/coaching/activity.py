@@ -30,8 +30,8 @@ class Activity(ABC):
 
     @property
     @abstractmethod
-    def is_scoring(self) -> bool:
-        """Whether a change of athlete would mix two people's figures."""
+    def stint(self) -> object:
+        """Names the round or drill that is being scored, if one is."""
 
     @abstractmethod
     def hear(self, deed_s: float, deed: Deed) -> None:

@@ -66,3 +66,5 @@ class Shown(Command, tag="shown", frozen=True):
     drill: int
     cue: int
     shown_s: float
+    is_timed: bool = True
+    """Whether the page knew the host's clock well enough for a reaction time."""

@@ -30,6 +30,7 @@ class Prompt:
     due_s: float
     is_out: bool = False
     shown_s: float | None = None
+    is_timed: bool = True
     blows: list[tuple[float, Strike]] = field(default_factory=list)
 
 
@@ -46,8 +47,8 @@ class Drilling(Activity):
         self._began_s = self._ready_s = self._scored_s = inf
 
     @property
-    def is_scoring(self) -> bool:
-        return bool(self.answers)
+    def stint(self) -> object:
+        return self.venue.number
 
     @property
     def taken(self) -> int:
@@ -70,7 +71,7 @@ class Drilling(Activity):
 
     def note(self, shown: Shown) -> None:
         if self.prompt and self.awaits(shown):
-            self.prompt.shown_s = shown.shown_s
+            self.prompt.shown_s, self.prompt.is_timed = shown.shown_s, shown.is_timed
 
     def tick(self, now_s: float) -> None:
         if self.prompt and now_s >= self.due_s:
@@ -146,7 +147,9 @@ class Drilling(Activity):
         )
         if prompt.shown_s is None or (is_spoilt and score != "right"):
             score = "outage"
-        is_timed = score not in _UNTIMED and not self.vigil.outages(from_s, first_s + _ONSET_S)
+        is_timed = prompt.is_timed and not (
+            score in _UNTIMED or self.vigil.outages(from_s, first_s + _ONSET_S)
+        )
         answer = Answer(
             rig=self.venue.rig,
             athlete=self.athlete,

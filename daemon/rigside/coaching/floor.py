@@ -78,7 +78,7 @@ class Floor:
     def _set_up(self, name: str, setup: Setup, now_s: float) -> None:
         if activity := self.running.get(name):
             # Naming the athlete late is no change of athlete.
-            if activity.is_scoring and activity.athlete not in {None, setup.athlete}:
+            if activity.stint and activity.athlete not in {None, setup.athlete}:
                 self._stop(name, now_s)
             activity.athlete = setup.athlete
         if isinstance(rig := self._rigs.get(name), MocapRig | CameraRig):

@@ -41,8 +41,8 @@ class Rounds(Activity):
         """Ended, but their last blows may still be on the way."""
 
     @property
-    def is_scoring(self) -> bool:
-        return self._work is not None
+    def stint(self) -> object:
+        return self._work and (self.venue.number, self.round)
 
     def hear(self, deed_s: float, deed: Deed) -> None:
         for work in filter(None, (*self._awaited, self._work)):

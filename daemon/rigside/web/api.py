@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from aiohttp import web
@@ -11,14 +11,17 @@ from rigside.coaching.installing import Rig, home_of, install_calibration, insta
 from rigside.coaching.posture_teacher import PostureTeacher
 from rigside.coaching.teacher import Teacher
 from rigside.coaching.zone_teacher import ZoneTeacher
+from rigside.core import Core
 from rigside.driver import Driver
-from rigside.errors import InputError, plainly
+from rigside.errors import InputError, NotFound, plainly
+from rigside.judges.mocap.rig import MocapRig
 from rigside.judges.posture.rig import CameraRig
 from rigside.judges.strike import calibration
 from rigside.judges.strike.rig import TargetRig
 
 _LONGEST_WAIT_S = 10.0
 _LARGEST_JSON = 100_000
+_Body = TypeVar("_Body")
 
 
 class _Query(msgspec.Struct, forbid_unknown_fields=True):
@@ -129,26 +132,34 @@ class Api:
         return rig
 
     def _rig(self, request: web.Request) -> Rig:
-        """By its name, or by its table's if that has no other rig."""
-        name, core = request.match_info["rig"], self._driver.core
-        tables = [table for table in core.loadout.config.target if table.name == name]
-        rigs = [rig for rig in self._rigs() if rig.name == name] or [
-            rig for rig in self._rigs() for table in tables if table.names(rig.name)
-        ]
-        if len(rigs) == 1:
-            return rigs[0]
-        if tables and not rigs:
-            report = core.review.reports.get(name)
-            raise web.HTTPNotFound(
-                text=": ".join([f"{name} has not been heard", *(report.causes.values() if report else ())])
-            )
-        heard = ", ".join(rig.name for rig in rigs or self._rigs()) or "none"
-        raise web.HTTPNotFound(text=f"no one rig is called {name}; those heard are: {heard}")
+        core = self._driver.core
+        if isinstance(rig := core.named[name := named(core, request.match_info["rig"])], MocapRig):
+            raise NotFound(f"{name} is motion capture, and only targets and cameras are taught or calibrated")
+        return rig
 
     def _teacher(self, request: web.Request) -> Teacher[Any, Any]:
         if teacher := self._teachers.get(name := self._rig(request).name):
             return teacher
-        raise web.HTTPNotFound(text=f"{name} has no lesson open")
+        raise NotFound(f"{name} has no lesson open")
+
+
+def named(core: Core, name: str) -> str:
+    """The rig of that name, or of that table if it has no other."""
+    tables = [table for table in core.loadout.config.target if table.name == name]
+    rigs = [name] if name in core.named else [rig for rig in core.named for each in tables if each.names(rig)]
+    if len(rigs) == 1:
+        return rigs[0]
+    if tables and not rigs:
+        report = core.review.reports.get(name)
+        raise NotFound(": ".join([f"{name} has not been heard", *(report.causes.values() if report else ())]))
+    raise NotFound(f"no one rig is called {name}; those heard are: {', '.join(rigs or core.named) or 'none'}")
+
+
+async def body_as(kind: type[_Body], request: web.Request) -> _Body:
+    try:
+        return msgspec.json.decode(await _small_body(request) or b"{}", type=kind)
+    except msgspec.ValidationError as error:
+        raise InputError(plainly(error)) from None
 
 
 def _equipment(rig: Rig | None) -> dict[str, object]:

@@ -14,7 +14,8 @@ from aiohttp.typedefs import Handler
 
 from rigside.config import DEFAULT_WEB, Web
 from rigside.driver import Driver
-from rigside.errors import InputError, NeedsConsent
+from rigside.errors import InputError, NeedsConsent, NotFound
+from rigside.history.store import Unavailable, UnknownRun
 from rigside.web import static
 from rigside.web.access import Access
 from rigside.web.api import Api, reply
@@ -22,6 +23,7 @@ from rigside.web.connections import BoundedServer, Connections
 from rigside.web.reach import local_url
 from rigside_models.modelfile import LARGEST_BYTES
 
+_STATUSES: dict[type, int] = {NotFound: 404, UnknownRun: 404, NeedsConsent: 409, Unavailable: 503}
 log = logging.getLogger(__name__)
 
 
@@ -94,10 +96,8 @@ def _explained(error: Exception) -> web.Response | None:
             if error.status == 401:
                 response.headers["WWW-Authenticate"] = "Bearer"
             return response
-        case NeedsConsent():
-            return reply({"error": str(error)}, 409)
         case InputError() | msgspec.DecodeError() | UnicodeDecodeError() | RecursionError():
-            return reply({"error": str(error)}, 400)
+            return reply({"error": str(error)}, _STATUSES.get(type(error), 400))
         case OSError():
             return reply({"error": f"{error.filename}: {error.strerror}"}, 500)
     return None
