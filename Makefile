@@ -56,7 +56,8 @@ constraints: .venv/.dev
 browser:
 	@command -v "$$CHROMIUM" >/dev/null || { [ "$$(id -u)" = 0 ] && grep -qsx ID=debian /etc/os-release \
 		&& apt-get update -qq \
-		&& DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium fonts-dejavu-core; } \
+		&& DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
+			chromium fonts-dejavu-core iproute2; } \
 		|| echo "To test the page, install chromium, or set CHROMIUM to the path of Chromium or Chrome."
 
 $(BIN)/pip:

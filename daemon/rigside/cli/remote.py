@@ -66,7 +66,7 @@ class Remote:
     def _own_token(self, link: socket.socket) -> str:
         """Only for this machine, and for the daemon's port, since another may be a tunnel to elsewhere."""
         host, port = link.getpeername()[:2]
-        if (is_loopback(host) or host == link.getsockname()[0]) and port == self._config.web.address[1]:
+        if (is_loopback(host) or host == link.getsockname()[0]) and self._config.web.address[1] in {port, 0}:
             with suppress(OSError, InputError):  # a daemon on loopback needs none
                 return TokenFile(self._config.data_dir).read()
         return ""

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import traceback
 from collections import Counter
 
 from aiohttp import web
@@ -92,8 +93,12 @@ class BoundedServer(web.Server):
 
 def _is_our_fault(record: logging.LogRecord) -> bool:
     """aiohttp logs a malformed request with a traceback and the offending line, which may hold the token."""
-    error = record.exc_info and record.exc_info[1]
-    return not isinstance(error, HttpProcessingError | web.RequestPayloadError | ConnectionError)
+    if not record.exc_info:
+        return True
+    _, error, trace = record.exc_info
+    return not isinstance(error, HttpProcessingError | web.RequestPayloadError | ConnectionError) and any(
+        frame.f_globals.get("__name__", "").startswith("rigside") for frame, _ in traceback.walk_tb(trace)
+    )
 
 
 log.addFilter(_is_our_fault)
