@@ -221,6 +221,7 @@ def test_malformed_requests_leave_nothing_in_the_log(locked, caplog):
         "GET / HTTP/1.1\r\n" + "A: b\r\n" * 100 + "\r\n",
         f"GET /{'a' * 9000} HTTP/1.1\r\n\r\n",
         "GET http://[ HTTP/1.1\r\nHost: a\r\n\r\n",
+        "GET http://xn--a/api HTTP/1.1\r\nHost: a\r\n\r\n",
         "GET http://a:99999/ HTTP/1.1\r\nHost: a\r\n\r\n",
         "GET /api/rigs HTTP/1.1\r\nHost: [\xff\r\nCookie: \x80=,;=\r\n\r\n",
         "GET / HTTP/1.1\r\nHost: a\r\nRange: bytes=9-1\r\nIf-Modified-Since: 1 Jan 99999999999 0:0\r\n\r\n",

@@ -4,9 +4,10 @@ import asyncio
 import logging
 import traceback
 from collections import Counter
+from typing import Any
 
 from aiohttp import web
-from aiohttp.http import HttpProcessingError
+from aiohttp.http import HttpProcessingError, RawRequestMessage
 from aiohttp.typedefs import Handler
 
 MOST_STRANGERS, MOST_ADMITTED = 64, 256
@@ -69,9 +70,14 @@ class BoundedServer(web.Server):
     """Serves what `inner` would, and tells `connections` of each one from its first byte to its last."""
 
     def __init__(self, inner: web.Server, connections: Connections) -> None:
+        def make_request(message: RawRequestMessage, *rest: Any) -> web.BaseRequest:
+            # A bad host name in the request's line would end aiohttp's task with a traceback.
+            url = message.url.relative() if message.url.absolute else message.url
+            return inner.request_factory(message._replace(url=url), *rest)
+
         super().__init__(
             inner.request_handler,
-            request_factory=inner.request_factory,
+            request_factory=make_request,
             logger=log,
             access_log=None,
             auto_decompress=False,
