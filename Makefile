@@ -39,6 +39,7 @@ bench: .venv/.dev .venv/.bench browser
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/cameras.py
 	$(BIN)/python benchmarks/folders.py
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/lessons.py
+	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/history.py
 
 model: .venv/.plain
 	$(BIN)/python -m rigside.training.shipped models/rigside_models/pretrained/strike.npz
