@@ -5,7 +5,7 @@ import resource
 import socket
 import sqlite3
 import time
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 
 import aiohttp
@@ -29,7 +29,7 @@ from rigside.web import history_api
 
 @pytest.fixture
 def history(tmp_path, monkeypatch):
-    monkeypatch.setattr(database, "_LOCKED_AFTER_S", 0.05)
+    monkeypatch.setattr(database, "_LOCKED_AFTER_S", 0.2)
     monkeypatch.setattr(store_module, "_WRITE_EVERY_S", 0.02)
     with closing(History(tmp_path, "a")) as history:
         yield history
@@ -114,6 +114,13 @@ def test_any_selection_gives_what_a_plain_filter_does(tmp_path, monkeypatch):
         assert stored(tmp_path, **wish) == expected, wish
         assert stored(tmp_path, **wish, limit=limit) == expected[:limit], wish
         assert stored(tmp_path, **wish, limit=limit, latest=True) == expected[::-1][:limit][::-1], wish
+
+
+def test_times_are_found_at_the_ends_of_blocks(tmp_path):
+    payloads = store(tmp_path, [cue(seq) for seq in range(1, 3 * database.BLOCK)])
+    for seq in range(database.BLOCK - 2, database.BLOCK + 2):
+        since, until = cue(seq).at, cue(seq + database.BLOCK).at
+        assert stored(tmp_path, since=since, until=until) == payloads[seq - 1 : seq - 1 + database.BLOCK]
 
 
 def test_a_run_without_events_has_its_place(tmp_path):
@@ -284,8 +291,6 @@ async def test_a_stalled_download_holds_up_nothing_and_is_dropped(bulky, monkeyp
     async with served(bulky) as url:
         with download(url, "1.1") as link:
             assert b"200 OK" in await asyncio.to_thread(link.recv, 100)
-            with suppress(Unavailable):  # a page may be being read
-                await bulky.forget("a1")
             await bulky.forget("a1")  # which needs every transaction to have ended
             await until(lambda: link.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR))
 

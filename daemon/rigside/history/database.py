@@ -9,7 +9,7 @@ from pathlib import Path
 from rigside.errors import InputError
 
 FORMAT = 1
-HOUR_US = 3_600_000_000
+BLOCK = 256
 _LOCKED_AFTER_S = 2.0
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _SCHEMA = [
@@ -24,11 +24,11 @@ _SCHEMA = [
     "CREATE INDEX by_athlete_rig_kind ON events (athlete, rig, kind) WHERE athlete IS NOT NULL",
     # Gives a run its place even if it has no event.
     "CREATE TABLE runs (run TEXT PRIMARY KEY, after_id INTEGER NOT NULL)",
-    # Turns times into ids, also where the clock was set back.
-    "CREATE TABLE hours (hour INTEGER PRIMARY KEY, first_id INTEGER NOT NULL, last_id INTEGER NOT NULL)",
-    f"""CREATE TRIGGER note_hour AFTER INSERT ON events BEGIN
-        INSERT INTO hours VALUES (new.at_us / {HOUR_US}, new.id, new.id)
-        ON CONFLICT (hour) DO UPDATE SET last_id = new.id; END""",
+    # The times that each block of ids spans. They turn times into ids, also where the clock was set back.
+    "CREATE TABLE blocks (block INTEGER PRIMARY KEY, first_us INTEGER NOT NULL, last_us INTEGER NOT NULL)",
+    f"""CREATE TRIGGER note_time AFTER INSERT ON events BEGIN
+        INSERT INTO blocks VALUES (new.id / {BLOCK}, new.at_us, new.at_us) ON CONFLICT (block)
+        DO UPDATE SET first_us = min(first_us, new.at_us), last_us = max(last_us, new.at_us); END""",
     "CREATE TABLE athletes (id TEXT PRIMARY KEY, json TEXT NOT NULL)",
     "CREATE TABLE forgotten (id TEXT PRIMARY KEY, erased INTEGER NOT NULL DEFAULT 0)",
     """CREATE TRIGGER stay_forgotten BEFORE INSERT ON events

@@ -8,7 +8,7 @@ import msgspec
 
 from rigside.coaching.athletes import Athlete
 from rigside.errors import InputError
-from rigside.history.database import HOUR_US, microseconds, reading
+from rigside.history.database import BLOCK, microseconds, reading
 from rigside.history.selection import KINDS, Selection
 
 _PAGE = 500
@@ -65,8 +65,9 @@ def _bounds(database: sqlite3.Connection, selection: Selection) -> dict[str, int
     since = microseconds(selection.since) if selection.since else -_ENDLESS
     until = microseconds(selection.until) if selection.until else _ENDLESS
     after_id, last_id = database.execute(
-        f"""SELECT ifnull(min(first_id) - 1, 0), ifnull(max(last_id), 0) FROM hours
-        WHERE hour BETWEEN ? / {HOUR_US} AND ? / {HOUR_US}""",
+        f"""SELECT ifnull(min(block) * {BLOCK} - 1, 0),
+            ifnull(min((max(block) + 1) * {BLOCK}, (SELECT max(id) FROM events)), 0)
+        FROM blocks WHERE last_us >= ? AND first_us < ?""",
         (since, until),
     ).fetchone()
     if selection.run is not None:
