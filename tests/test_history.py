@@ -29,7 +29,7 @@ from rigside.web import history_api
 
 @pytest.fixture
 def history(tmp_path, monkeypatch):
-    monkeypatch.setattr(database, "_LOCKED_AFTER_S", 0.2)
+    monkeypatch.setattr(database, "_LOCKED_AFTER_S", 0.05)
     monkeypatch.setattr(store_module, "_WRITE_EVERY_S", 0.02)
     with closing(History(tmp_path, "a")) as history:
         yield history
@@ -151,7 +151,8 @@ async def test_nothing_is_left_of_a_forgotten_athlete(history, tmp_path):
         await history.save_athlete("a0", Athlete("Wanda"))
 
 
-async def test_a_deletion_that_a_reader_holds_up_says_so_and_ends_later(history, tmp_path):
+async def test_a_deletion_that_a_reader_holds_up_says_so_and_ends_later(history, tmp_path, monkeypatch):
+    monkeypatch.setattr(store_module, "_MOST_HOLD_UPS", 1)
     await history.save_athlete("a1", Athlete("Wanda"))
     with another_program(history, "BEGIN; SELECT * FROM athletes"):
         with pytest.raises(Unavailable, match="deleted, but another program is reading"):
@@ -228,6 +229,7 @@ async def test_two_daemons_share_a_folder(tmp_path):
                 add(history, [cue(seq, run)])
                 await history.catch_up()
 
+    store(tmp_path, [])
     await asyncio.gather(work("a"), work("b"))
     for run in "ab":
         assert stored(tmp_path, run=run) == [events.encode(cue(seq, run)) for seq in range(1, 31)]

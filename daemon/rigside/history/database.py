@@ -66,6 +66,14 @@ def transaction(database: sqlite3.Connection) -> Iterator[None]:
         yield
 
 
+def empty_wal(database: sqlite3.Connection) -> bool:
+    """It holds earlier states of the pages. This waits little for readers, as no writer can go meanwhile."""
+    database.execute("PRAGMA busy_timeout = 50")
+    [(busy, _, _)] = database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    database.execute(f"PRAGMA busy_timeout = {_LOCKED_AFTER_S * 1000:.0f}")
+    return not busy
+
+
 def open_to_write(path: Path) -> sqlite3.Connection:
     path.parent.mkdir(parents=True, exist_ok=True)
     with suppress(FileExistsError):

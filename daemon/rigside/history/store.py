@@ -24,6 +24,7 @@ MOST_QUEUED = 50_000
 _LARGEST_BATCH = 1000
 _WRITE_EVERY_S = 0.25
 _BREATH_S = 0.02  # between the steps of a deletion, for other writers to get their turn
+_MOST_HOLD_UPS = 30
 _WORKERS = 4
 _Result = TypeVar("_Result")
 log = logging.getLogger(__name__)
@@ -99,8 +100,14 @@ class History:
     async def forget(self, athlete_id: str) -> None:
         """Removes the name and every event, and keeps out those still to come."""
         await self._off_loop(lambda: self._writer.forget(athlete_id))
+        held_up = 0
         while self._writer.erasing:
-            await self._off_loop(self._writer.erase_some)
+            held_up += not await self._off_loop(self._writer.erase_some)
+            if held_up > _MOST_HOLD_UPS:
+                raise Unavailable(
+                    f"the athlete is deleted, but another program is reading {self.path}; "
+                    "the last traces are wiped once it has finished"
+                )
             await asyncio.sleep(_BREATH_S)
 
     async def setups(self) -> dict[str, bytes]:

@@ -11,7 +11,7 @@ import msgspec
 from rigside.coaching.athletes import Athlete
 from rigside.errors import InputError
 from rigside.events import Event
-from rigside.history.database import Unavailable, explained, microseconds, open_to_write, transaction
+from rigside.history.database import empty_wal, explained, microseconds, open_to_write, transaction
 
 _ERASED_AT_ONCE = 500
 
@@ -82,24 +82,18 @@ class Writer:
             database.executemany("INSERT INTO athletes VALUES (?, ?)", kept)
             self.erasing = True
 
-    def erase_some(self) -> None:
-        """One short step, so that new events are stored in between."""
+    def erase_some(self) -> bool:
+        """One short step, so that new events are stored in between. False if a reader is in the way."""
         with self.opened() as database:
             pending = database.execute("SELECT id FROM forgotten WHERE NOT erased LIMIT 1").fetchall()
             self.erasing = bool(pending)
             for athlete in pending:
                 some = f"SELECT id FROM events WHERE athlete = ? LIMIT {_ERASED_AT_ONCE}"
                 if not database.execute(f"DELETE FROM events WHERE id IN ({some})", athlete).rowcount:
-                    self._empty_wal(database)
+                    if not empty_wal(database):
+                        return False
                     database.execute("UPDATE forgotten SET erased = 1 WHERE id = ?", athlete)
-
-    def _empty_wal(self, database: sqlite3.Connection) -> None:
-        """It holds earlier states of the pages."""
-        if database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-            raise Unavailable(
-                f"the athlete is deleted, but another program is reading {self._path}; "
-                "the last traces are wiped once it has finished"
-            )
+        return True
 
     def _open(self) -> sqlite3.Connection:
         self._database = database = open_to_write(self._path)

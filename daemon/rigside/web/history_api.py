@@ -13,7 +13,7 @@ from aiohttp import web
 
 from rigside.history.export import Csv, JsonLines, layout
 from rigside.history.selection import from_words
-from rigside.history.store import History, Unavailable, UnknownRun
+from rigside.history.store import History, Unavailable
 
 STALLED_S = 60.0
 MOST_EXPORTS = 4
@@ -78,12 +78,7 @@ async def _stream(
     request: web.Request, chunks: AsyncGenerator[bytes], headers: dict[str, str]
 ) -> web.StreamResponse:
     async with aclosing(chunks):
-        try:
-            chunk = await anext(chunks, b"")
-        except UnknownRun as error:
-            raise web.HTTPNotFound(text=str(error)) from None
-        except Unavailable as error:
-            raise web.HTTPServiceUnavailable(text=str(error)) from None
+        chunk = await anext(chunks, b"")  # first, so that an early failure gets a status of its own
         response = web.StreamResponse(headers=_HEADERS | headers)
         with ExitStack() as unless_whole, suppress(TimeoutError, ConnectionError):
             unless_whole.callback(_break_off, request)
