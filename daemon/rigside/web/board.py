@@ -145,7 +145,10 @@ def _mocap_view(rig: MocapRig) -> View:
     if table.bar:
         height_m = up and sum(end["xyz".index(up[-1])] for end in table.bar) / (-2 if "-" in up else 2)
         bar = {"height_m": height_m, "standards_m": table.standards_m}
-    norms = gait.details.norms.measures if isinstance(gait, GaitModel) else ()
+    norms = None
+    if isinstance(gait, GaitModel):
+        spreads = dict(zip(MEASURES, (each.spread for each in gait.details.norms.measures), strict=True))
+        norms = {"spreads": spreads, "ages_years": gait.details.norms.ages_years}
     return {
         "kind": "mocap",
         "judges": {kind: rig.models[kind][0].credit for kind in judges},
@@ -153,5 +156,5 @@ def _mocap_view(rig: MocapRig) -> View:
         "athlete_in_doubt": bool(rig.lineup.kinds) and len(rig.athletes_subjects) != 1,
         "bar": bar,
         "bar_is_marked": bool(rig.lineup.bar),
-        "spreads": {name: norm.spread for name, norm in zip(MEASURES, norms, strict=False)},
+        "norms": norms,
     }

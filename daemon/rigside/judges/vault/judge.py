@@ -26,7 +26,7 @@ _NEAR_BAR_M = 0.5
 _AROUND_S = 0.1, 0.4
 _UNSURE = 0.25, 0.75
 _MOST_ATTEMPTS = 4 * MOST_REMEMBERED
-_PATH_STEPS, _RUN_UP_STEPS = round(0.05 / STEP_S), round(0.2 / STEP_S)
+_PATH_STEPS = round(0.05 / STEP_S)
 
 
 @dataclass
@@ -189,7 +189,7 @@ class VaultJudge(MarkerJudge[VaultModel]):
 
 
 def _seen_path(flight: Flight, bar: Bar | None) -> list[tuple[float, float] | None]:
-    hips = flight.tracks.hips[max(flight.start - _RUN_UP_STEPS, 0) : flight.followed : _PATH_STEPS]
+    hips = flight.tracks.hips[flight.start : flight.followed : _PATH_STEPS]
     point, forward = bar or (flight.origin, flight.axes[0])
     places = np.column_stack([(hips - point) @ forward, hips[:, 2]]).round(2) + 0.0
     return [None if math.isnan(past_m) else (past_m, up_m) for past_m, up_m in places.tolist()]

@@ -12,6 +12,9 @@ export function signed(value, digits = 0) {
   return Number(size) === 0 ? size : `${value < 0 ? "−" : "+"}${size}`;
 }
 
+/** One that is negative is a gain. */
+export const fade = (share) => (share < 0 ? "None" : percent(share));
+
 export const change = (share) => (share === null ? NOTHING : `${signed(100 * share)}%`);
 
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1).replaceAll("`", "");
@@ -43,7 +46,7 @@ export const STATES = { ok: "Ready", degraded: "Needs attention", silent: "No si
 const DOUBTS = {
   unsure: "Unsure",
   clipped: "Beyond the sensors' range",
-  gap: "Some data was lost",
+  gap: "Gaps in the data",
   cut_short: "The signal stopped early",
   sensor_fault: "A sensor has failed",
   outage: "With an outage",
@@ -57,6 +60,7 @@ const DOUBTS = {
   takeoff_estimated: "Take-off estimated",
   takeoff_unseen: "Take-off not seen",
   apex_unseen: "Top not seen",
+  no_heel: "Heel not seen",
   few_strides: "Few strides",
   no_age: "Age not known",
   age_outside_norms: "No norm for this age",
@@ -65,5 +69,6 @@ const DOUBTS = {
   ongoing: "Still walking",
 };
 
-/** The notice about the model says `untaught`. */
-export const doubts = (flags) => flags.filter((flag) => flag !== "untaught").map((flag) => DOUBTS[flag] ?? title(flag));
+/** The notice about the model says `untaught`, and what a bar was seen to do is never unsure. */
+export const doubts = ({ flags, observed }) =>
+  flags.filter((flag) => flag !== "untaught" && !(flag === "unsure" && observed)).map((flag) => DOUBTS[flag] ?? title(flag));

@@ -90,17 +90,19 @@ export function remembered(key, usual) {
 export const figure = (label, value, unit, isLowerBound) =>
   h(
     "div.figure",
-    h("dt", label),
-    h("dd", isLowerBound && value !== NOTHING && h("small.bound", "at least "), h("b", value), value !== NOTHING && unit && h("small", ` ${unit}`)),
+    h("dt", label, isLowerBound && h("span.doubtful", " at least")),
+    h("dd", isLowerBound && h("b.doubtful", { "aria-hidden": "true" }, "≥"), h("b", value), value !== NOTHING && unit && h("small", ` ${unit}`)),
   );
 
-export const chips = (flags) => h("ul.chips", doubts(flags).map((text) => h("li", text)));
+export const chips = (event) => h("ul.chips", doubts(event).map((text) => h("li", text)));
 
 export const state = (view) => h("span.state", { class: view.state }, STATES[view.state]);
 
 export const empty = (text) => h("p.empty", text);
 
-export const table = (headings, rows) =>
-  h("div.scroller", h("table", h("thead", h("tr", headings.map((text) => h("th", text)))), h("tbody", rows)));
-
-export const cells = (...values) => values.map((value) => h("td", value));
+/** Each row has its `cells`, and may have an `onclick`. On a phone each cell may be headed by itself. */
+export function table(headings, rows) {
+  const row = ({ cells, onclick = null }) =>
+    h("tr", { class: onclick && "opens", onclick }, cells.map((cell, index) => h("td", { "data-heading": headings[index] }, cell)));
+  return h("div.scroller", h("table", h("thead", h("tr", headings.map((text) => h("th", text)))), h("tbody", rows.map(row))));
+}

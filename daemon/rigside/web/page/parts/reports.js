@@ -2,8 +2,8 @@
 
 import { call, events, path } from "../api.js";
 import { h } from "../dom.js";
-import { EXERCISES, MEASURES, NOTHING, change, minutes, moment, number, percent, zoneTitle } from "../words.js";
-import { cells, chips, figure, table } from "./controls.js";
+import { EXERCISES, MEASURES, NOTHING, change, fade, minutes, moment, number, percent, zoneTitle } from "../words.js";
+import { chips, figure, table } from "./controls.js";
 import { SCORES, spelled, toneOf } from "./drill.js";
 
 const MOST_ANSWERS = 2000;
@@ -33,27 +33,26 @@ const trend = (share) => h("span", { class: share > 0.005 ? "good" : share < -0.
 function roundReport(round, comparison) {
   const { measure, strength: overall } = round;
   const ofStrength = (label, which) => figure(label, number(overall?.[which], MEASURES[measure]?.digits), MEASURES[measure]?.unit, overall?.at_least.includes(which));
+  const rate = [figure("Rate", number(round.rate_per_min), "a minute"), figure("Fade in rate", fade(round.rate_fade))];
   const figures = round.repetitions
-    ? Object.entries(round.repetitions).map(([exercise, count]) => figure(EXERCISES[exercise], count))
-    : [figure("Strikes", round.strikes), ofStrength("Best", "best"), ofStrength("Median", "median"), figure("Fade in strength", percent(round.fade))];
-  const zoneRow = (zone, index) =>
-    h(
-      "tr",
-      cells(
+    ? [Object.entries(round.repetitions).map(([exercise, count]) => figure(EXERCISES[exercise], count)), rate]
+    : [figure("Strikes", round.strikes), rate, ofStrength("Best", "best"), ofStrength("Median", "median"), figure("Fade in strength", fade(round.fade))];
+  const zoneRow = (zone, index) => ({
+      cells: [
         zoneTitle(zone.zone, zone.zone_name),
         [zone.strikes, zone.unsure > 0 && h("small", ` ${zone.unsure} unsure`)],
         strength(zone[measure], "best", measure),
         strength(zone[measure], "median", measure),
         trend(comparison?.zone_changes[index] ?? null),
-      ),
-    );
+      ],
+    });
   return h(
     "div.report",
-    h("dl.figures", figure("Rate", number(round.rate_per_min), "a minute"), figure("Fade in rate", percent(round.rate_fade)), figures),
+    h("dl.figures", figures),
     lastTime(round, comparison),
     round.outages_s.length > 0 && h("p.hint", outages(round)),
     round.zones.length > 0 && table(["Zone", "Strikes", "Best", "Median", "On last time"], round.zones.map(zoneRow)),
-    h("div.spread", h("p.hint", measure && `Strength is ${MEASURES[measure].name.toLowerCase()}, compared within each zone.`), chips(round.flags)),
+    h("div.spread", h("p.hint", measure && `Strength is ${MEASURES[measure].name.toLowerCase()}, compared within each zone.`), chips(round)),
   );
 }
 
@@ -78,7 +77,7 @@ function drillReport(drill, steps) {
   const cues = steps.filter(({ kind }) => kind === "cue");
   const names = new Map(cues.flatMap(({ zones, zone_names }) => zones.map((zone, index) => [zone, zone_names[index]])));
   const row = ({ zones, score, reaction_s }) =>
-    h("tr", cells(spelled(zones, names), h("span", { class: toneOf(score) }, SCORES[score]), reaction_s === null ? NOTHING : `${number(reaction_s, 2)} s`));
+    ({ cells: [spelled(zones, names), h("span", { class: toneOf(score) }, SCORES[score]), reaction_s === null ? NOTHING : `${number(reaction_s, 2)} s`] });
   const answers = steps.filter(({ kind }) => kind === "answer");
   return h(
     "div.report",
@@ -90,6 +89,6 @@ function drillReport(drill, steps) {
       figure("False starts", drill.scores.false_start ?? 0),
     ),
     answers.length > 0 && table(["Cue", "Answer", "Reaction"], answers.map(row)),
-    h("div.spread", h("p.hint", "An outage, or a zone that the model is unsure of, is not counted."), chips(drill.flags)),
+    h("div.spread", h("p.hint", "An outage, or a zone that the model is unsure of, is not counted."), chips(drill)),
   );
 }

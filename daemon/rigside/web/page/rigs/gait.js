@@ -16,14 +16,14 @@ export const gaitVerdict = ({ verdict }) => ({ words: title(verdict ?? "no verdi
 export function gaitPanel() {
   return {
     kinds: ["stride", "gait"],
-    draw({ setup, spreads, athlete_in_doubt }, _, events) {
+    draw({ setup, norms, athlete_in_doubt }, _, events) {
       const athletes = events.filter(({ kind, athlete }) => this.kinds.includes(kind) && athlete === (athlete_in_doubt ? null : (setup.athlete ?? null)));
       const own = athletes.filter(({ subject }) => subject === athletes.at(-1).subject);
       const strides = own.filter(({ kind }) => kind === "stride").slice(-SHOWN_STRIDES);
       const pass = own.filter(({ kind }) => kind === "gait").at(-1);
       if (!own.length) return h("div.card", empty("No stride yet."));
-      const plot = ([key, { name, of }]) => h("div.card", h("h3", name), dots(name, strides, of, normOf(pass, key, spreads[key])));
-      return h("section.walkway", h("div.column", Object.entries(MEASURES).map(plot)), summary(pass, strides.at(-1)));
+      const plot = ([key, { name, of }]) => h("div.card", h("h3", name), dots(name, strides, of, normOf(pass, key, norms.spreads[key])));
+      return h("section.walkway", h("div.column", Object.entries(MEASURES).map(plot)), summary(pass, strides.at(-1), norms));
     },
   };
 }
@@ -38,7 +38,7 @@ function normOf(pass, key, spread) {
 function dots(label, strides, valueOf, norm) {
   const values = [...strides.map(valueOf).filter(Boolean), ...(norm ?? [])];
   if (!values.length) return empty("Not measured.");
-  const size = { width: isNarrow() ? 400 : 640, height: 190 };
+  const size = { width: isNarrow() ? 400 : 640, height: 230 };
   const ys = [0.93 * Math.min(...values), 1.07 * Math.max(...values)];
   return chart({ label, ...size, xs: [0, SHOWN_STRIDES], ys }, (x, y) => {
     const dot = (stride, index) => valueOf(stride) !== null && s("circle.stride", { class: stride.side, cx: x(index + 0.5), cy: y(valueOf(stride)), r: 7 });
@@ -49,7 +49,7 @@ function dots(label, strides, valueOf, norm) {
   });
 }
 
-function summary(pass, stride) {
+function summary(pass, stride, norms) {
   const legend = h("ul.legend", h("li.left", "Left"), h("li.right", "Right"), pass?.z_scores && h("li.typical", "Typical for this age and size"));
   if (!pass) {
     return h(
@@ -64,7 +64,7 @@ function summary(pass, stride) {
   return h(
     "div.card.verdict",
     h("p.headline", { class: tone }, words),
-    h("div.spread", h("p.hint", [pass.subject, `last pass, ${counted(pass.strides, "stride")}`].filter(Boolean).join(" · ")), chips(pass.flags)),
+    h("div.spread", h("p.hint", [pass.subject, `last pass, ${counted(pass.strides, "stride")}`].filter(Boolean).join(" · ")), chips(pass)),
     h(
       "dl.figures",
       figure("Stride", number(pass.stride_length_m, 2), "m"),
@@ -72,6 +72,7 @@ function summary(pass, stride) {
       figure("Speed", number(pass.speed_m_s, 2), "m/s"),
     ),
     pass.flags.includes("no_age") && h("p.hint", "Choose an athlete who has a date of birth, to judge the next pass against the norm."),
+    pass.flags.includes("age_outside_norms") && h("p.hint", `This rig's norms cover ages ${norms.ages_years.map((age) => number(age)).join(" to ")}.`),
     legend,
   );
 }

@@ -7,7 +7,7 @@ import { chart, isNarrow, line } from "../parts/chart.js";
 import { chips, empty, figure } from "../parts/controls.js";
 import { MEASURES, counted, number, percent, title, zoneTitle } from "../words.js";
 
-const SPAN_MS = [-80, 500];
+const SPAN_MS = [-80, 499];
 const ROOM_FOR_A_NAME = 62;
 
 export const strikeTitle = ({ zone, zone_name, flags }) => (zone ? zoneTitle(zone, zone_name) + (flags.includes("unsure") ? "?" : "") : "Strike");
@@ -36,7 +36,7 @@ export function targetPanel() {
       return h(
         "section.target",
         h("div.card.map", map, h("p.total", counted(total, "strike"))),
-        instead ?? h("div.column", lastStrike(view.last), h("div.card.waveform", view.last && waveform ? trace(waveform) : empty("The waveform comes with the next strike."))),
+        instead ?? h("div.column", lastStrike(view.last), h("div.card.waveform", view.last && waveform ? trace(waveform, view.activity ? 150 : 220) : empty("The waveform comes with the next strike."))),
       );
     },
   };
@@ -51,7 +51,7 @@ function lastStrike(strike) {
   return h(
     "div.card.last",
     h("p.headline", { class: flags.includes("unsure") && "doubtful" }, strikeTitle(strike)),
-    h("div.spread", h("p.hint", [confidence !== null && `${percent(confidence)} sure of the zone`, direction_deg !== null && side].filter(Boolean).join(" · ")), chips(flags)),
+    h("div.spread", h("p.hint", [confidence !== null && `${percent(confidence)} sure of the zone`, direction_deg !== null && side].filter(Boolean).join(" · ")), chips(strike)),
     h(
       "dl.figures.large",
       measured.map(([key, { name, unit, digits }]) => figure(name, number(strike[key], digits), unit, isLowerBound)),
@@ -60,12 +60,13 @@ function lastStrike(strike) {
   );
 }
 
-function trace({ times_s, sensors_g, states, window_s }) {
+function trace({ times_s, sensors_g, states, window_s }, height) {
   const peaks = sensors_g.map((levels) => Math.max(...levels));
   const highest = Math.max(...peaks, 1);
-  const size = { width: isNarrow() ? 400 : 740, height: 220 };
-  return chart({ label: "Waveform", ...size, xs: SPAN_MS, ys: [0, 1.25 * highest], xUnit: "ms", yUnit: "g" }, (x, y) => {
-    const [top, floor, at] = [y(1.25 * highest), y(0), (timeS) => x(1000 * timeS)];
+  const ceiling = highest * (1 + 40 / height); // leaves room for the states
+  const size = { width: isNarrow() ? 400 : 740, height };
+  return chart({ label: "Waveform", ...size, xs: SPAN_MS, ys: [0, ceiling], xUnit: "ms", yUnit: "g" }, (x, y) => {
+    const [top, floor, at] = [y(ceiling), y(0), (timeS) => x(1000 * timeS)];
     const band = ([fromS, state], index) => {
       const [left, right] = [at(fromS), at(states[index + 1]?.[0] ?? times_s.at(-1))];
       return s(
@@ -79,7 +80,7 @@ function trace({ times_s, sensors_g, states, window_s }) {
       s("path.sensor", { class: peaks[sensor] === highest && "loudest", d: line(levels.map((level, index) => level !== null && [at(times_s[index]), y(level)])) });
     return [
       s("rect.window", { x: at(0), y: top + 16, width: at(window_s) - at(0), height: floor - top - 16 }),
-      s("text.note", { x: at(window_s) + 8, y: top + 32 }, `${Math.round(1000 * window_s)} ms window`),
+      s("text.note", { x: at(window_s) + 8, y: top + 32 }, `Window closed at ${Math.round(1000 * window_s)} ms`),
       s("g", states.map(band)),
       s("g", sensors_g.map(curve)),
     ];

@@ -68,13 +68,13 @@ export function vaultReport(vault, label, earlier = [], afterLabelling) {
     h(
       "div.card.verdict",
       h("p.headline", { class: tone }, words),
-      h("div.spread", h("p.hint", [athleteName(vault.athlete) ?? vault.subject, basis].filter(Boolean).join(" · ")), chips(vault.flags)),
+      h("div.spread", h("p.hint", [athleteName(vault.athlete) ?? vault.subject, basis].filter(Boolean).join(" · ")), chips(vault)),
       h(
         "dl.figures",
         figure("Hips over the bar", signed(vault.clearance_m, 2), "m"),
         figure("Peak", number(vault.peak_height_m, 2), "m"),
         figure("Take-off", number(vault.takeoff_speed_m_s, 1), "m/s"),
-        figure("Angle", number(vault.takeoff_angle_deg), "°"),
+        figure("Angle", number(vault.takeoff_angle_deg), "degrees"),
       ),
       h("ul.advice", vault.advice.map((text) => h("li", text))),
       h("div.pairs.marks", mark("Made", true, "made"), mark("Missed", false, "missed")),
@@ -86,7 +86,7 @@ function flight(vault, earlier) {
   const [seen, barM] = [vault.path_m.filter(Boolean), vault.bar_height_m];
   if (!seen.length) return empty("The path was not seen.");
   const [pasts, heights] = [[0, ...seen.map(([past]) => past)], [barM, ...seen.map(([, height]) => height)]];
-  const size = isNarrow() ? { width: 400, height: 360 } : { width: 560, height: 470 };
+  const size = isNarrow() ? { width: 400, height: 360 } : { width: 540, height: 440 };
   // A metre is as long one way as the other, so that the curve is true.
   const [left, aspect] = [Math.min(...pasts) - 0.2, (size.width - 66) / (size.height - 48)];
   const top = Math.max(Math.max(...heights) + 0.5, (Math.max(...pasts) + 0.9 - left) / aspect);
@@ -104,7 +104,7 @@ function flight(vault, earlier) {
 
 function barControls(rig, { bar, bar_is_marked, setup }) {
   if (!bar) {
-    return h("p.hint", bar_is_marked ? "The bar's markers show where it is." : "No bar is known. Put markers on it, or have its place entered as “bar” in the configuration.");
+    return h("p.notice.degraded", { hidden: bar_is_marked }, "No bar is known. Put markers on it, or have its place entered as “bar” in the configuration.");
   }
   const heightM = setup.bar_height_m ?? bar.height_m;
   const measuredM = setup.measured_standards_m ?? bar.standards_m;

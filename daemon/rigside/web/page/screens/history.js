@@ -3,12 +3,12 @@
 import { events, keyOf, query } from "../api.js";
 import { h } from "../dom.js";
 import { athleteName, feed } from "../feed.js";
-import { address, ask, attempt, button, cells, empty, table } from "../parts/controls.js";
+import { address, ask, attempt, button, empty, table } from "../parts/controls.js";
 import { background, report, reportTitle, strength } from "../parts/reports.js";
 import { gaitVerdict } from "../rigs/gait.js";
 import { strikeTitle } from "../rigs/target.js";
 import { labelsOf, outcome, vaultReport } from "../rigs/vault.js";
-import { EXERCISES, NOTHING, doubts, minutes, moment, number, percent, signed } from "../words.js";
+import { EXERCISES, NOTHING, doubts, fade, minutes, moment, number, percent, signed } from "../words.js";
 
 const PAGE = 50;
 
@@ -22,7 +22,7 @@ const KINDS = {
     "A minute": (each) => number(each.rate_per_min),
     Best: (each) => strength(each.strength, "best", each.measure),
     Median: (each) => strength(each.strength, "median", each.measure),
-    Fade: (each) => percent(each.fade),
+    Fade: (each) => fade(each.fade),
   }],
   drill: ["Drills", {
     Right: (each) => percent(each.accuracy),
@@ -85,18 +85,16 @@ export function historyScreen({ athlete, rig, kind, from, to }) {
   function listing() {
     const columns = KINDS[kind][1];
     const hasReports = ["round", "drill", "vault"].includes(kind);
-    const row = (event) =>
-      h(
-        "tr",
-        { class: hasReports && "opens", onclick: hasReports ? () => attempt(() => open(event)) : null },
-        cells(
-          hasReports ? h("button.link", moment(event.at)) : moment(event.at),
-          athleteName(event.athlete) ?? NOTHING,
-          event.rig,
-          ...Object.values(columns).map((column) => column(event, labels)),
-          h("small", doubts(event.flags).join(", ")),
-        ),
-      );
+    const row = (event) => ({
+      onclick: hasReports ? () => attempt(() => open(event)) : null,
+      cells: [
+        hasReports ? h("button.link", moment(event.at)) : moment(event.at),
+        athleteName(event.athlete) ?? NOTHING,
+        event.rig,
+        ...Object.values(columns).map((column) => column(event, labels)),
+        h("small", doubts(event).join(", ")),
+      ],
+    });
     if (!rows.length) return empty("Nothing is stored for this choice.");
     return [table(["When", "Athlete", "Rig", ...Object.keys(columns), "Notes"], rows.map(row)), hasMore && button("Older", () => load(rows))];
   }

@@ -48,7 +48,7 @@ export function rigScreen({ name }) {
       attempt(async () => (opened.more = await background(event)));
     }
     const heading = [reportTitle(event), athleteName(event.athlete)].filter(Boolean).join(" · ");
-    return h("div.card", h("div.spread", h("h2", heading), button("Close", () => (shown.closed = shown.key))), report(event, shown.more));
+    return h("div.card.first", h("div.spread", h("h2", heading), button("Close", () => (shown.closed = shown.key))), report(event, shown.more));
   }
 
   function body(view) {
@@ -100,6 +100,7 @@ function toolbar(name, view) {
     "div.toolbar",
     h("h1", name),
     state(view),
+    h("span.hint", { hidden: !activity }, modelDoubt(view)?.split(",")[0]),
     kind !== "unheard" &&
       h(
         "div.actions",
@@ -119,12 +120,16 @@ function whoNotice(name, { kind, setup, subjects = [], athlete_in_doubt }) {
   return h("p.notice", { class: athlete_in_doubt && "degraded" }, `Which markers does ${athlete} wear?`, subjects.map(choice));
 }
 
-function modelNotice(name, { kind, model, judges = {}, untaught, last }) {
-  const notice = (text) => h("p.notice", text, h("a", { href: address("teach", { name }) }, "Teach it"));
+function modelNotice(name, view) {
+  const doubt = modelDoubt(view);
+  return doubt && h("p.notice", `${doubt}.`, h("a", { href: address("teach", { name }) }, "Teach it"));
+}
+
+function modelDoubt({ kind, model, judges = {}, untaught, last }) {
   if ([model, ...Object.values(judges)].some((each) => each?.trained_on === "simulation")) {
-    return notice("This model has only seen simulation, so it may be wrong on a real rig.");
+    return "This model has only seen simulation, so it may be wrong on a real rig";
   }
-  if (kind === "target" && !model) return notice("No model fits this target, so its strikes have no zone.");
+  if (kind === "target" && !model) return "No model fits this target, so its strikes have no zone";
   const isStranger = untaught || (kind === "target" && last?.flags.includes("untaught") && last.model.name === model.name);
-  return isStranger && notice("This model has never seen this rig.");
+  return isStranger ? "This model has never seen this rig" : null;
 }
