@@ -39,7 +39,7 @@ def answer(gym, *blows, outage=None):
     "link", [Link(), Link(clump_ms=200, drift_ppm=20_000), Link(clump_ms=200, drift_ppm=-500, loss=0.02)]
 )
 def test_reaction_is_right_to_30_ms_however_packets_are_delivered(link):
-    gym, true_s = drilling([HEAD], link, cues=6), [0.21, 0.48, 0.33, 0.75, 0.27, 0.39]
+    gym, true_s = drilling([HEAD], link, cues=6, frames_per_packet=1), [0.21, 0.48, 0.33, 0.75, 0.27, 0.39]
     assert [answer(gym, (HEAD, each)).reaction_s for each in true_s] == pytest.approx(true_s, abs=0.03)
     [drill] = gym.of_kind("drill")
     assert (drill.accuracy, drill.scores, drill.flags) == (1, {"right": 6}, [])

@@ -134,7 +134,7 @@ def test_of_two_marker_sets_none_is_the_athlete_until_the_coach_says_which(tmp_p
 
 def test_a_cameras_round_counts_the_athletes_repetitions(tmp_path):
     start = {0.2: Start("mat", RoundsPlan(rounds=1, work_s=14, countdown_s=0), 0)}
-    frames = frames_of("stand:1,squat:3,stand:20", 16)
+    frames = frames_of("stand:1,squat*3,stand:20", 16)
     published = replayed(
         recorded(tmp_path / "a.mcap", Camera("mat", DEFAULT_CAMERA), frames, start, {"mat": Setup("one")})
     )

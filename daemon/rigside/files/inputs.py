@@ -30,7 +30,8 @@ log = logging.getLogger(__name__)
 
 
 def new_run_id() -> str:
-    return secrets.token_hex(6)
+    """It begins with a letter, or a spreadsheet might take it for a number."""
+    return secrets.choice("abcdef") + secrets.token_hex(6)[1:]
 
 
 def labels_beside(recording: Path) -> Path:

@@ -17,7 +17,7 @@ from rigside.wire.target import Packet
 UNSURE_BELOW = 0.6
 _NO_MODEL = ModelCredit()
 _NEAR_GAP_S = 0.015
-_HIDING_GAP_S = 0.02  # a shorter one hides no blow, and hardly moves an onset
+_HIDING_GAP_S = 0.02  # from this length, a gap now and then hides a blow
 
 
 class StrikeJudge:
