@@ -144,9 +144,9 @@ async def test_a_viewer_that_reads_nothing_is_dropped_before_its_queue_outgrows_
         viewer, sent = Viewer(socket, transport := request.transport), 0
         sending = asyncio.create_task(viewer.keep_sending())
         while not viewer.has_stalled:
+            await asyncio.sleep(0)
             viewer.send(b" " * 100_000)
             sent += 100_000
-            await asyncio.sleep(0)
         dropped.set_result((sent, transport.is_closing()))
         sending.cancel()
         return socket

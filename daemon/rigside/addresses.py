@@ -11,6 +11,7 @@ from msgspec import Meta
 
 from rigside.errors import InputError, plainly
 
+DEFAULT_ZEROMQ = "tcp://127.0.0.1:5556"
 _NATNET_PORT = 1510
 
 

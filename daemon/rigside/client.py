@@ -22,7 +22,7 @@ import msgspec
 import zmq
 
 from rigside import events
-from rigside.config import DEFAULT_ZEROMQ
+from rigside.addresses import DEFAULT_ZEROMQ
 from rigside.errors import InputError
 from rigside.events import (
     Answer,

@@ -18,6 +18,7 @@ import platformdirs
 from msgspec import Meta, field
 
 from rigside.addresses import (
+    DEFAULT_ZEROMQ,
     folder_of,
     host_and_port,
     is_folder,
@@ -33,7 +34,6 @@ from rigside.skeleton import layout_named
 DEFAULT_SOURCE = "udp://127.0.0.1:5555"
 DEFAULT_NATNET = "natnet://127.0.0.1"
 DEFAULT_CAMERA = "udp://127.0.0.1:5560"
-DEFAULT_ZEROMQ = "tcp://127.0.0.1:5556"
 DEFAULT_WEB = "127.0.0.1:8750"
 MOST_SENSORS = 32
 LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 10, 8000

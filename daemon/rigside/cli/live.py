@@ -55,9 +55,9 @@ def subscribe(
 
     URL is its ZeroMQ address, tcp://127.0.0.1:5556 by default, or a udp:// address that it publishes to.
     """
+    from rigside.addresses import DEFAULT_ZEROMQ
     from rigside.cli.printing import line
     from rigside.client import Missed, Subscriber
-    from rigside.config import DEFAULT_ZEROMQ
 
     url, quiet = url or DEFAULT_ZEROMQ, False
     with (
