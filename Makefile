@@ -39,6 +39,8 @@ bench: .venv/.dev .venv/.bench browser
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/cameras.py
 	$(BIN)/python benchmarks/folders.py
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/lessons.py
+	$(BIN)/python benchmarks/reactions.py
+	$(BIN)/python benchmarks/page.py
 	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/history.py
 
 model: .venv/.plain

@@ -63,7 +63,7 @@ def examples():
         ),
         events.Round(
             **usual, bout=1, round=1, rounds=3, duration_s=180.0, outage_s=0.0, outages_s=[],
-            rate_per_min=41.3, strength=strength,
+            rate_per_min=41.3, strikes=126, measure="delta_v_m_s", strength=strength,
             zones=[events.ZoneReport(zone, "chest_left", 14, 1, None, strength) for zone in range(1, 10)],
         ),
         events.Drill(

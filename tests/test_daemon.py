@@ -62,6 +62,7 @@ def test_a_strike_goes_out_over_zeromq_and_udp_alike(daemon):
             "delta_v_m_s",
             "force_n",
             "direction_deg",
+            "athlete",
         ),
     }
     assert "beyond 0.02 GB" in daemon.log

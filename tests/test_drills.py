@@ -36,10 +36,19 @@ def answer(gym, *blows, outage=None):
 
 
 @pytest.mark.parametrize(
-    "link", [Link(), Link(clump_ms=200, drift_ppm=20_000), Link(clump_ms=200, drift_ppm=-500, loss=0.02)]
+    ("link", "frames"),
+    [
+        (Link(), 40),
+        (Link(clump_ms=200, drift_ppm=20_000), 4),
+        (Link(clump_ms=200, drift_ppm=-500, loss=0.02), 1),
+        (Link(clump_ms=200, drift_ppm=500), 20),  # each packet just misses its batch
+    ],
 )
-def test_reaction_is_right_to_30_ms_however_packets_are_delivered(link):
-    gym, true_s = drilling([HEAD], link, cues=6, frames_per_packet=1), [0.21, 0.48, 0.33, 0.75, 0.27, 0.39]
+def test_reaction_is_right_to_30_ms_however_packets_are_delivered(link, frames):
+    gym, true_s = (
+        drilling([HEAD], link, cues=6, frames_per_packet=frames),
+        [0.21, 0.48, 0.33, 0.75, 0.27, 0.39],
+    )
     assert [answer(gym, (HEAD, each)).reaction_s for each in true_s] == pytest.approx(true_s, abs=0.03)
     [drill] = gym.of_kind("drill")
     assert (drill.accuracy, drill.scores, drill.flags) == (1, {"right": 6}, [])

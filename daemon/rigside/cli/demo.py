@@ -58,6 +58,7 @@ async def show(seconds: float) -> None:
         )
         async with serve(config) as addresses, AsyncSubscriber(addresses.zeromq) as events:
             await events.receive()  # a first heartbeat proves the subscription
+            click.echo(f"The coach's page: {addresses.web} (`--seconds 600` leaves time to try it)")
             stop = threading.Event()
             rigs = [
                 asyncio.to_thread(_send, dummy.datagrams(), addresses.sources[0], stop),

@@ -52,7 +52,7 @@ class Sequencer:
         """The number of the frame that is due."""
         self._held: dict[int, Packet] = {}
         self._late_end = -1
-        self._packet_frames = first.frames
+        self.packet_frames = first.frames
         self.newest = first.counter
         """The number of the last frame that has arrived."""
         self.advanced_s = 0.0
@@ -62,7 +62,7 @@ class Sequencer:
         """Take a packet. False means that it belongs to no later part of this stream, but to a new one."""
         if (first := packet.counter) != self.next:
             first = int(self.next + frames_apart(first, self.next))
-        end, self._packet_frames = first + packet.frames, packet.frames
+        end, self.packet_frames = first + packet.frames, packet.frames
         if first == self.next and self.started and not self._held:
             self.next, self.newest, self.advanced_s = end, end - 1, now_s
             self.deliver(packet.words, first)
@@ -81,7 +81,7 @@ class Sequencer:
         return True
 
     def has_stalled(self, now_s: float) -> bool:
-        return now_s - self.advanced_s > _STALL_S + 2 * self._packet_frames / self._rate_hz
+        return now_s - self.advanced_s > _STALL_S + 2 * self.packet_frames / self._rate_hz
 
     def flush(self) -> None:
         """Give up every hole."""
@@ -99,7 +99,7 @@ class Sequencer:
 
     def _forget_strays(self) -> None:
         """The stream goes on where it was, so packets from far ahead were no sign of a hole."""
-        reach = self.next + _ASTRAY_S * self._rate_hz + _PATIENCE_PACKETS * self._packet_frames
+        reach = self.next + _ASTRAY_S * self._rate_hz + _PATIENCE_PACKETS * self.packet_frames
         if self.newest > reach:
             self._held = {first: packet for first, packet in self._held.items() if first < reach}
             self.newest = max((first + each.frames - 1 for first, each in self._held.items()), default=0)

@@ -16,11 +16,12 @@ from rigside.judges.strike.model import ZoneModel
 from rigside.judges.strike.mounts import MountWatch
 from rigside.judges.strike.scope import Scope
 from rigside.judges.strike.sensors import Sensors
-from rigside.wire.clock import FrameTimes, SourceClock
+from rigside.wire.clock import FrameTimes, Look, SourceClock, hidden_delay_s
 from rigside.wire.sequence import LinkCounts, Sequencer
 from rigside.wire.target import Packet, Stream
 
 _MOST_UNWATCHED = 64
+_MOST_LOOKS = 50  # less time than the clock keeps its quickest packet
 _DEAF_S = 0.07  # after a gap, until the detector has enough to look back on
 
 
@@ -76,8 +77,9 @@ class TargetRig:
         return {zone: details.zone_names[zone - 1] for zone in sorted(details.zones)}
 
     def host_s(self, time_s: float) -> float:
-        self._read_clock()
-        return self._clock.host_s(time_s)
+        """Finer than an event's `occurred_at`, and too slow for it."""
+        packet_s = self._sequencer.packet_frames / self.stream[2]
+        return self._clock.host_s(time_s) - hidden_delay_s(self._clock, self._looks, packet_s)
 
     def stretch(self) -> Stretch | None:
         if not self._sequencer.started:
@@ -108,7 +110,8 @@ class TargetRig:
             self._watch_mounts(*self._unwatched.popleft())
         if self._sequencer.advanced_s == self._settled_s:
             return
-        self._read_clock()
+        if reading := self._read_clock():
+            self._looks.append((*reading, now_s))
         if self._sequencer.has_stalled(now_s):
             self.settle()
 
@@ -149,6 +152,7 @@ class TargetRig:
         """Forget all that was estimated from the stream."""
         self.stream = packet.stream
         self._clock: SourceClock = SourceClock()
+        self._looks: deque[Look] = deque(maxlen=_MOST_LOOKS)
         self._times: FrameTimes = FrameTimes(packet.stream[2])
         # Left for the next tick, as work done at once would hold up the strike on its way out.
         self._unwatched: deque[tuple[Window, ZoneModel | None]] = deque(maxlen=_MOST_UNWATCHED)
@@ -181,9 +185,13 @@ class TargetRig:
         if self._mounts.loose or self.sensors.troubled:
             self.sensors.mark_loose(self._mounts.loose)
 
-    def _read_clock(self) -> None:
-        if self._sequencer.started:
-            self._clock.observe(self._times.of(self._sequencer.next - 1), self._sequencer.advanced_s)
+    def _read_clock(self) -> tuple[float, float] | None:
+        if not self._sequencer.started:
+            return None
+        reading = self._times.of(self._sequencer.next - 1), self._sequencer.advanced_s
+        self._clock.observe(*reading)
+        return reading
 
     def _occurred_at(self, time_s: float) -> datetime | None:
-        return self._to_utc(self.host_s(time_s))
+        self._read_clock()
+        return self._to_utc(self._clock.host_s(time_s))

@@ -50,7 +50,12 @@ function page() {
     h(
       "header",
       h("a.brand", { href: "#rigs" }, h("img", { src: "/page/icon.svg", alt: "" }), h("span", "rigside")),
-      h("nav", Object.entries(TABS).map(([name, label]) => h("a", { href: `#${name}`, "aria-current": name === tab && "page" }, label))),
+      h(
+        "nav",
+        Object.entries(TABS).map(([name, label]) =>
+          h("a", { href: `#${name}`, "aria-current": name === tab && "page" }, label),
+        ),
+      ),
     ),
     h("p.lost", { role: "alert", hidden: !isLost }, "Connection lost. Trying again…"),
     h("main", { inert: isLost, "data-key": location.hash }, feed.state !== "opening" && screen?.draw()),

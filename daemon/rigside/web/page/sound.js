@@ -3,7 +3,12 @@
 import { redraw } from "./dom.js";
 
 // A struck bell's overtones are not whole multiples. Each is a pitch in Hz, a loudness and a life in seconds.
-const BELL = [[840, 0.5, 1.8], [1690, 0.3, 1.1], [2310, 0.2, 0.7], [3570, 0.1, 0.4]];
+const BELL = [
+  [840, 0.5, 1.8],
+  [1690, 0.3, 1.1],
+  [2310, 0.2, 0.7],
+  [3570, 0.1, 0.4],
+];
 
 let audio = null;
 
@@ -34,4 +39,8 @@ export function ring(times) {
 
 export const chirp = () => play([[1320, 0.6, 0.18]]);
 
-export const buzz = () => play([[196, 0.8, 0.35], [208, 0.8, 0.35]]);
+export const buzz = () =>
+  play([
+    [196, 0.8, 0.35],
+    [208, 0.8, 0.35],
+  ]);

@@ -2,7 +2,8 @@
 
 export const NOTHING = "–";
 
-export const number = (value, digits = 0) => (value === null || value === undefined ? NOTHING : value.toFixed(digits));
+export const number = (value, digits = 0) =>
+  value === null || value === undefined ? NOTHING : value.toFixed(digits);
 
 export const percent = (share) => (share === null ? NOTHING : `${Math.round(100 * share)}%`);
 
@@ -71,4 +72,6 @@ const DOUBTS = {
 
 /** The notice about the model says `untaught`, and what a bar was seen to do is never unsure. */
 export const doubts = ({ flags, observed }) =>
-  flags.filter((flag) => flag !== "untaught" && !(flag === "unsure" && observed)).map((flag) => DOUBTS[flag] ?? title(flag));
+  flags
+    .filter((flag) => flag !== "untaught" && !(flag === "unsure" && observed))
+    .map((flag) => DOUBTS[flag] ?? title(flag));

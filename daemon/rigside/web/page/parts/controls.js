@@ -28,15 +28,19 @@ function toast(text) {
 export const button = (label, work, attributes = {}) =>
   h("button", { type: "button", onclick: () => attempt(work), ...attributes }, label);
 
-export const field = (label, attributes, hint) => h("label.field", h("span", label), h("input", attributes), hint && h("small", hint));
+export const field = (label, attributes, hint) =>
+  h("label.field", h("span", label), h("input", attributes), hint && h("small", hint));
 
 export const numberField = (label, name, value, [min, max, step], hint) =>
   field(label, { type: "number", inputmode: "decimal", required: true, name, value, min, max, step }, hint);
 
 /** Its named fields, with numbers as numbers and null for what is empty. */
 export function valuesOf(form) {
-  const valueOf = ({ type, value, checked }) => (type === "checkbox" ? checked : value === "" ? null : type === "number" ? Number(value) : value);
-  return Object.fromEntries([...form.elements].filter(({ name }) => name).map((each) => [each.name, valueOf(each)]));
+  const valueOf = ({ type, value, checked }) =>
+    type === "checkbox" ? checked : value === "" ? null : type === "number" ? Number(value) : value;
+  return Object.fromEntries(
+    [...form.elements].filter(({ name }) => name).map((each) => [each.name, valueOf(each)]),
+  );
 }
 
 export const submitting = (work) => (event) => {
@@ -91,10 +95,19 @@ export const figure = (label, value, unit, isLowerBound) =>
   h(
     "div.figure",
     h("dt", label, isLowerBound && h("span.doubtful", " at least")),
-    h("dd", isLowerBound && h("b.doubtful", { "aria-hidden": "true" }, "≥"), h("b", value), value !== NOTHING && unit && h("small", ` ${unit}`)),
+    h(
+      "dd",
+      isLowerBound && h("b.doubtful", { "aria-hidden": "true" }, "≥"),
+      h("b", value),
+      value !== NOTHING && unit && h("small", ` ${unit}`),
+    ),
   );
 
-export const chips = (event) => h("ul.chips", doubts(event).map((text) => h("li", text)));
+export const chips = (event) =>
+  h(
+    "ul.chips",
+    doubts(event).map((text) => h("li", text)),
+  );
 
 export const state = (view) => h("span.state", { class: view.state }, STATES[view.state]);
 
@@ -103,6 +116,23 @@ export const empty = (text) => h("p.empty", text);
 /** Each row has its `cells`, and may have an `onclick`. On a phone each cell may be headed by itself. */
 export function table(headings, rows) {
   const row = ({ cells, onclick = null }) =>
-    h("tr", { class: onclick && "opens", onclick }, cells.map((cell, index) => h("td", { "data-heading": headings[index] }, cell)));
-  return h("div.scroller", h("table", h("thead", h("tr", headings.map((text) => h("th", text)))), h("tbody", rows.map(row))));
+    h(
+      "tr",
+      { class: onclick && "opens", onclick },
+      cells.map((cell, index) => h("td", { "data-heading": headings[index] }, cell)),
+    );
+  return h(
+    "div.scroller",
+    h(
+      "table",
+      h(
+        "thead",
+        h(
+          "tr",
+          headings.map((text) => h("th", text)),
+        ),
+      ),
+      h("tbody", rows.map(row)),
+    ),
+  );
 }

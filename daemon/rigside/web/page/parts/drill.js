@@ -30,7 +30,15 @@ export const spelled = (zones, names) => zones.map((zone) => zoneTitle(zone, nam
 
 export function askForDrill(rig, zones) {
   const names = new Map(zones);
-  const usual = { singles: [...names.keys()], combinations: [], isSingle: true, cues: 10, limit_s: 2, shortest_wait_s: 1, longest_wait_s: 3 };
+  const usual = {
+    singles: [...names.keys()],
+    combinations: [],
+    isSingle: true,
+    cues: 10,
+    limit_s: 2,
+    shortest_wait_s: 1,
+    longest_wait_s: 3,
+  };
   const { values, remember } = remembered(`drill ${JSON.stringify(zones)}`, usual);
   let { singles, combinations, isSingle } = values;
   let draft = [];
@@ -40,21 +48,46 @@ export function askForDrill(rig, zones) {
       change(zone);
       update();
     };
-    const toggle = (zone) => (singles = singles.includes(zone) ? singles.filter((each) => each !== zone) : [...singles, zone]);
+    const toggle = (zone) =>
+      (singles = singles.includes(zone) ? singles.filter((each) => each !== zone) : [...singles, zone]);
     const extend = (zone) => (draft = [...draft, zone].slice(0, LONGEST_COMBINATION));
-    const tab = (label, wanted) => button(label, then(() => (isSingle = wanted)), { "aria-pressed": String(isSingle === wanted) });
+    const tab = (label, wanted) =>
+      button(
+        label,
+        then(() => (isSingle = wanted)),
+        { "aria-pressed": String(isSingle === wanted) },
+      );
     const listed = (each) =>
-      h("li", spelled(each, names), button("Remove", then(() => (each === draft ? (draft = []) : (combinations = combinations.filter((other) => other !== each))))));
+      h(
+        "li",
+        spelled(each, names),
+        button(
+          "Remove",
+          then(() =>
+            each === draft ? (draft = []) : (combinations = combinations.filter((other) => other !== each)),
+          ),
+        ),
+      );
     const keep = then(() => ([combinations, draft] = [[...combinations, draft], []]));
     return [
       h("div.tabs", tab("Single zones", true), tab("Combinations", false)),
       h(
         "div.choice",
-        isSingle ? bodyMap(zones, (zone) => ({ class: singles.includes(zone) && "asked" }), then(toggle)) : bodyMap(zones, inOrder(draft), then(extend)),
+        isSingle
+          ? bodyMap(zones, (zone) => ({ class: singles.includes(zone) && "asked" }), then(toggle))
+          : bodyMap(zones, inOrder(draft), then(extend)),
         h(
           "div.fields",
-          h("p.hint", isSingle ? "Tap the zones to call. Each cue is one of them." : "Tap the zones in order. Each cue is one of your combinations."),
-          h("ul.combinations", !isSingle && [...combinations, draft].filter((each) => each.length).map(listed)),
+          h(
+            "p.hint",
+            isSingle
+              ? "Tap the zones to call. Each cue is one of them."
+              : "Tap the zones in order. Each cue is one of your combinations.",
+          ),
+          h(
+            "ul.combinations",
+            !isSingle && [...combinations, draft].filter((each) => each.length).map(listed),
+          ),
           button("Add another", keep, { hidden: isSingle || !draft.length }),
           h(
             "div.pairs",
@@ -71,7 +104,12 @@ export function askForDrill(rig, zones) {
     const sequences = [...combinations, draft].filter((each) => each.length);
     const asked = isSingle ? singles.map((zone) => [zone]) : sequences;
     if (!asked.length) throw new Refusal("Tap a zone first.");
-    await call("POST", path`rigs/${rig}/drill`, { ...plan, combinations: asked, on_page: true, countdown_s: 3 });
+    await call("POST", path`rigs/${rig}/drill`, {
+      ...plan,
+      combinations: asked,
+      on_page: true,
+      countdown_s: 3,
+    });
     remember({ ...plan, singles, combinations: sequences, isSingle });
   };
   ask("Cued drill", fields, { verb: "Start", work });
@@ -90,21 +128,31 @@ export function drillPanel(rig) {
   function report(drill, cue) {
     if (reported === (reported = `${drill}/${cue.number}/${cue.due_s}`)) return;
     // What is drawn now is on the screen when the next frame begins.
-    requestAnimationFrame(() => send({ type: "shown", rig, drill, cue: cue.number, shown_s: daemonNow() ?? 0, is_timed: isTimed() }));
+    requestAnimationFrame(() =>
+      send({ type: "shown", rig, drill, cue: cue.number, shown_s: daemonNow() ?? 0, is_timed: isTimed() }),
+    );
   }
 
   function message(view, nowS, isCalled, names) {
     const { paused, cue, answer } = view.activity;
     if (paused) return h("p.call.muted", "Paused");
-    if (isCalled) return h("ol.call.cue", { class: cue.zones.length > 2 && "long" }, cue.zones.map((zone) => h("li", zoneTitle(zone, names.get(zone)))));
+    if (isCalled)
+      return h(
+        "ol.call.cue",
+        { class: cue.zones.length > 2 && "long" },
+        cue.zones.map((zone) => h("li", zoneTitle(zone, names.get(zone)))),
+      );
     if (!cue) return h("p.call.muted", "Waiting for the rig");
     if (nowS > cue.armed_s + ANSWER_STAYS_S) return h("p.call.muted", "Wait…");
-    return answer ? h("p.call", { class: toneOf(answer.score) }, SCORES[answer.score]) : h("p.call", "Get ready");
+    return answer
+      ? h("p.call", { class: toneOf(answer.score) }, SCORES[answer.score])
+      : h("p.call", "Get ready");
   }
 
   return {
     hear({ type, event }) {
-      if (type === "event" && event.kind === "answer" && !UNSCORED.includes(event.score)) (event.score === "right" ? chirp : buzz)();
+      if (type === "event" && event.kind === "answer" && !UNSCORED.includes(event.score))
+        (event.score === "right" ? chirp : buzz)();
     },
     draw(view) {
       const { activity } = view;
@@ -118,13 +166,22 @@ export function drillPanel(rig) {
         h("div.card.map", bodyMap(view.zones, inOrder(isCalled ? cue.zones : []))),
         h(
           "div.card.stage",
-          h("div.spread", h("h2", `Cue ${Math.min(activity.taken + 1, plan.cues)} of ${plan.cues}`), steering(rig, activity)),
+          h(
+            "div.spread",
+            h("h2", `Cue ${Math.min(activity.taken + 1, plan.cues)} of ${plan.cues}`),
+            steering(rig, activity),
+          ),
           message(view, nowS, isCalled, names),
           h(
             "p.previous",
             { "data-key": answer && keyOf(answer) },
             answer && [
-              h("span", { class: toneOf(answer.score) }, SCORES[answer.score], UNSCORED.includes(answer.score) && ", not counted"),
+              h(
+                "span",
+                { class: toneOf(answer.score) },
+                SCORES[answer.score],
+                UNSCORED.includes(answer.score) && ", not counted",
+              ),
               answer.reaction_s !== null && h("b", `${number(answer.reaction_s, 2)} s`),
             ],
           ),

@@ -9,10 +9,17 @@ const MANY = 12;
 
 export const setUp = (rig, changes) => call("PATCH", path`rigs/${rig}/setup`, changes);
 
-export const matching = (typed) => [...feed.athletes].filter(([, { name }]) => name.toLowerCase().includes(typed.trim().toLowerCase()));
+export const matching = (typed) =>
+  [...feed.athletes].filter(([, { name }]) => name.toLowerCase().includes(typed.trim().toLowerCase()));
 
 export const searchField = (search) =>
-  h("input", { type: "search", placeholder: "Find", "aria-label": "Find", hidden: feed.athletes.size <= MANY, oninput: ({ target }) => search(target.value) });
+  h("input", {
+    type: "search",
+    placeholder: "Find",
+    "aria-label": "Find",
+    hidden: feed.athletes.size <= MANY,
+    oninput: ({ target }) => search(target.value),
+  });
 
 /** With no id, a new one. `then(id)` follows the saving. */
 export function editAthlete(id, then) {
@@ -22,7 +29,11 @@ export function editAthlete(id, then) {
     h(
       "div.pairs",
       field("Born", { name: "born", type: "date", value: born }, "Gait is judged by age."),
-      field("Leg length, m", { name: "leg_length_m", type: "number", value: leg_length_m, min: 0.2, max: 1.4, step: "any" }, "Unless markers measure it."),
+      field(
+        "Leg length, m",
+        { name: "leg_length_m", type: "number", value: leg_length_m, min: 0.2, max: 1.4, step: "any" },
+        "Unless markers measure it.",
+      ),
     ),
   ];
   const work = async (athlete) => {
@@ -37,16 +48,30 @@ export function chooseAthlete(rig, { setup, activity }) {
   let typed = "";
   const choose = (athlete) => setUp(rig, { athlete });
   ask(`Who is on ${rig}?`, ({ update, act }) => {
-    const option = (label, work, attributes) => h("button", { type: "button", onclick: () => act(work), ...attributes }, label);
+    const option = (label, work, attributes) =>
+      h("button", { type: "button", onclick: () => act(work), ...attributes }, label);
     const search = (text) => {
       typed = text;
       update();
     };
     return [
-      h("p.hint", { hidden: !(activity && setup.athlete) }, "Changing the athlete ends a round or drill that is in progress."),
+      h(
+        "p.hint",
+        { hidden: !(activity && setup.athlete) },
+        "Changing the athlete ends a round or drill that is in progress.",
+      ),
       searchField(search),
-      h("div.options", matching(typed).map(([id, { name }]) => option(name, () => choose(id), { "aria-pressed": String(id === setup.athlete) }))),
-      h("div.pairs", option("Nobody", () => choose(null)), option("New athlete", () => editAthlete(null, choose), { class: "primary" })),
+      h(
+        "div.options",
+        matching(typed).map(([id, { name }]) =>
+          option(name, () => choose(id), { "aria-pressed": String(id === setup.athlete) }),
+        ),
+      ),
+      h(
+        "div.pairs",
+        option("Nobody", () => choose(null)),
+        option("New athlete", () => editAthlete(null, choose), { class: "primary" }),
+      ),
     ];
   });
 }

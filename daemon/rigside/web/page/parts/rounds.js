@@ -38,7 +38,11 @@ export const phaseOf = (activity) => (activity.paused ? "Paused" : PHASES[activi
 
 export function steering(rig, { paused }) {
   const steer = (step) => () => call("POST", path`rigs/${rig}/${step}`);
-  return h("div.actions", paused ? button("Resume", steer("resume"), { class: "primary" }) : button("Pause", steer("pause")), button("Stop", steer("stop")));
+  return h(
+    "div.actions",
+    paused ? button("Resume", steer("resume"), { class: "primary" }) : button("Pause", steer("pause")),
+    button("Stop", steer("stop")),
+  );
 }
 
 export function timer(rig, activity) {
@@ -46,7 +50,12 @@ export function timer(rig, activity) {
   return h(
     "section.timer",
     { class: paused ? "paused" : phase },
-    h("div", h("strong", phaseOf(activity)), h("span", `Round ${round} of ${plan.rounds}`), h("small", { hidden: canSound() }, "Tap anywhere to hear the bell")),
+    h(
+      "div",
+      h("strong", phaseOf(activity)),
+      h("span", `Round ${round} of ${plan.rounds}`),
+      h("small", { hidden: canSound() }, "Tap anywhere to hear the bell"),
+    ),
     h("time", { role: "timer" }, minutes(timeLeft(activity))),
     steering(rig, activity),
   );

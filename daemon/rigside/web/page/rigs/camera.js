@@ -8,7 +8,12 @@ import { setUp } from "../parts/roster.js";
 import { EXERCISES, title } from "../words.js";
 
 // In COCO's order of joints.
-const LIMBS = [[9, 7, 5, 6, 8, 10], [15, 13, 11, 12, 14, 16], [5, 11], [6, 12]];
+const LIMBS = [
+  [9, 7, 5, 6, 8, 10],
+  [15, 13, 11, 12, 14, 16],
+  [5, 11],
+  [6, 12],
+];
 const FACE_JOINTS = 5;
 const COLOURS = 6;
 const [WIDTH, HEIGHT, MARGIN] = [640, 520, 50];
@@ -29,28 +34,46 @@ export function cameraPanel(rig) {
     const now = [0, 1].map((axis) => [Math.min(...along(axis)), Math.max(...along(axis))]);
     bounds = (bounds ?? now).map(([low, high], axis) => {
       const [least, most] = now[axis];
-      return [Math.min(least, low + SHRINKING * (least - low)), Math.max(most, high + SHRINKING * (most - high))];
+      return [
+        Math.min(least, low + SHRINKING * (least - low)),
+        Math.max(most, high + SHRINKING * (most - high)),
+      ];
     });
   }
 
   function place([x, y]) {
     const [[left, right], [top, bottom]] = bounds;
-    const scale = Math.min((WIDTH - 2 * MARGIN) / (right - left), (HEIGHT - 2 * MARGIN) / (bottom - top), 1e6);
-    return [WIDTH / 2 + scale * (x - (left + right) / 2), HEIGHT / 2 + scale * (y - (top + bottom) / 2)].map(Math.round);
+    const scale = Math.min(
+      (WIDTH - 2 * MARGIN) / (right - left),
+      (HEIGHT - 2 * MARGIN) / (bottom - top),
+      1e6,
+    );
+    return [WIDTH / 2 + scale * (x - (left + right) / 2), HEIGHT / 2 + scale * (y - (top + bottom) / 2)].map(
+      Math.round,
+    );
   }
 
   function skeleton([person, joints], choose) {
     const points = joints.map((joint) => (joint[2] > 0 ? place(joint) : null));
     const [seen, face] = [points.filter(Boolean), points.slice(0, FACE_JOINTS).filter(Boolean)];
     const mean = (some, axis) => some.reduce((sum, point) => sum + point[axis], 0) / some.length;
-    const extent = (axis) => Math.max(...seen.map((point) => point[axis])) - Math.min(...seen.map((point) => point[axis]));
+    const extent = (axis) =>
+      Math.max(...seen.map((point) => point[axis])) - Math.min(...seen.map((point) => point[axis]));
     const size = Math.max(extent(0), extent(1));
     return s(
       "g.skeleton",
       { class: `colour${person % COLOURS}`, onclick: () => attempt(() => choose?.(person)) },
-      s("path", { d: LIMBS.map((limb) => line(limb.map((joint) => points[joint]))).join(""), "stroke-width": Math.max(size / 36, 3) }),
+      s("path", {
+        d: LIMBS.map((limb) => line(limb.map((joint) => points[joint]))).join(""),
+        "stroke-width": Math.max(size / 36, 3),
+      }),
       face.length > 0 && s("circle", { cx: mean(face, 0), cy: mean(face, 1), r: size / 18 }),
-      seen.length > 0 && s("text", { x: mean(seen, 0), y: Math.min(Math.max(...seen.map(([, y]) => y)) + 30, HEIGHT - 8) }, person),
+      seen.length > 0 &&
+        s(
+          "text",
+          { x: mean(seen, 0), y: Math.min(Math.max(...seen.map(([, y]) => y)) + 30, HEIGHT - 8) },
+          person,
+        ),
     );
   }
 
@@ -64,12 +87,27 @@ export function cameraPanel(rig) {
     draw(view, instead) {
       const shown = view.state === "silent" || !bounds ? [] : bodies;
       const choose = view.setup.athlete ? (person) => setUp(rig, { person: Number(person) }) : null;
-      const ids = view.state === "silent" ? [] : [...new Set([...Object.keys(view.people), ...shown.map(([person]) => person)])];
+      const ids =
+        view.state === "silent"
+          ? []
+          : [...new Set([...Object.keys(view.people), ...shown.map(([person]) => person)])];
       const card = (person) => personCard(person, view, ids.length > 1 && choose);
       return h(
         "section.camera",
-        h("div.card", s("svg.scene", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Skeletons" }, shown.map((each) => skeleton(each, choose)))),
-        instead ?? h("div.column.people", { class: ids.length > 2 && "crowd" }, ids.length ? ids.map(card) : h("div.card", empty("Nobody is in view."))),
+        h(
+          "div.card",
+          s(
+            "svg.scene",
+            { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Skeletons" },
+            shown.map((each) => skeleton(each, choose)),
+          ),
+        ),
+        instead ??
+          h(
+            "div.column.people",
+            { class: ids.length > 2 && "crowd" },
+            ids.length ? ids.map(card) : h("div.card", empty("Nobody is in view.")),
+          ),
       );
     },
   };
@@ -78,7 +116,8 @@ export function cameraPanel(rig) {
 function personCard(person, view, choose) {
   const { posture = null, counts = {} } = view.people[person] ?? {};
   const name = Number(person) === view.person && athleteName(view.setup.athlete);
-  const tone = !posture || posture.posture === "unknown" ? "muted" : posture.flags.includes("unsure") && "doubtful";
+  const tone =
+    !posture || posture.posture === "unknown" ? "muted" : posture.flags.includes("unsure") && "doubtful";
   return h(
     "div.card.person",
     h(
@@ -87,6 +126,9 @@ function personCard(person, view, choose) {
       choose && !name && button("Is the athlete", () => choose(person)),
     ),
     h("p.headline", { class: tone }, postureTitle(posture), tone === "doubtful" && h("small", " unsure")),
-    h("dl.figures.large", Object.entries(counts).map(([exercise, count]) => figure(EXERCISES[exercise], count))),
+    h(
+      "dl.figures.large",
+      Object.entries(counts).map(([exercise, count]) => figure(EXERCISES[exercise], count)),
+    ),
   );
 }

@@ -16,8 +16,21 @@ export function athletesScreen() {
   };
   return {
     draw: () => [
-      h("div.toolbar", h("h1", "Athletes"), h("div.actions", searchField(search), button("New athlete", () => editAthlete(null), { class: "primary" }))),
-      h("div.card", feed.athletes.size ? h("ul.roster", matching(typed).map(row)) : empty("Nobody yet. Add an athlete to keep their history.")),
+      h(
+        "div.toolbar",
+        h("h1", "Athletes"),
+        h(
+          "div.actions",
+          searchField(search),
+          button("New athlete", () => editAthlete(null), { class: "primary" }),
+        ),
+      ),
+      h(
+        "div.card",
+        feed.athletes.size
+          ? h("ul.roster", matching(typed).map(row))
+          : empty("Nobody yet. Add an athlete to keep their history."),
+      ),
     ],
   };
 }
@@ -43,6 +56,10 @@ function askToDelete(id, name) {
     await call("DELETE", path`athletes/${id}`);
     await loadAthletes();
   };
-  const warning = () => h("p", "This removes the name and the whole history, and cannot be undone. Recordings stay, and know only an id.");
+  const warning = () =>
+    h(
+      "p",
+      "This removes the name and the whole history, and cannot be undone. Recordings stay, and know only an id.",
+    );
   ask(`Delete ${name}?`, warning, { verb: "Delete for good", work, isRisky: true });
 }

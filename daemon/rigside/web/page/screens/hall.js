@@ -21,7 +21,8 @@ export function hallScreen() {
 
 function tile([name, view]) {
   const { words, tone } = headline(view);
-  const kind = view.kind === "mocap" ? Object.keys(view.judges).join(" and ") : view.kind.replace("unheard", "target");
+  const kind =
+    view.kind === "mocap" ? Object.keys(view.judges).join(" and ") : view.kind.replace("unheard", "target");
   return h(
     "a.card.tile",
     { href: address("rig", { name }), "data-key": name },
@@ -35,15 +36,24 @@ function tile([name, view]) {
 function headline({ state, last, people = {} }) {
   const present = Object.values(people);
   if (state === "silent") return { words: "Not heard", tone: "muted" };
-  if (present.length) return { words: present.length > 1 ? `${present.length} people` : postureTitle(present[0].posture) };
-  if (last?.kind === "strike") return { words: strikeTitle(last), tone: last.flags.includes("unsure") && "doubtful" };
+  if (present.length)
+    return { words: present.length > 1 ? `${present.length} people` : postureTitle(present[0].posture) };
+  if (last?.kind === "strike")
+    return { words: strikeTitle(last), tone: last.flags.includes("unsure") && "doubtful" };
   if (last?.kind === "vault") return outcome(last);
   if (last?.kind === "gait") return gaitVerdict(last);
   return { words: "Waiting", tone: "muted" };
 }
 
 function footnote({ activity, counts }) {
-  if (isRounds(activity)) return `${phaseOf(activity)} ${minutes(timeLeft(activity))}, round ${activity.round} of ${activity.plan.rounds}`;
+  if (isRounds(activity))
+    return `${phaseOf(activity)} ${minutes(timeLeft(activity))}, round ${activity.round} of ${activity.plan.rounds}`;
   if (activity) return `Drill, ${activity.taken} of ${activity.plan.cues}`;
-  return counts && counted(Object.values(counts).reduce((sum, count) => sum + count, 0), "strike");
+  return (
+    counts &&
+    counted(
+      Object.values(counts).reduce((sum, count) => sum + count, 0),
+      "strike",
+    )
+  );
 }

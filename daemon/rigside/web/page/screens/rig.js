@@ -20,7 +20,12 @@ const RECENT_S = 3 * 3600;
 const REPORT_STAYS_S = 300;
 
 export function rigScreen({ name }) {
-  const panels = { target: targetPanel(), camera: cameraPanel(name), vault: vaultPanel(name), gait: gaitPanel() };
+  const panels = {
+    target: targetPanel(),
+    camera: cameraPanel(name),
+    vault: vaultPanel(name),
+    gait: gaitPanel(),
+  };
   const drill = drillPanel(name);
   /** The latest events, for each group of kinds that is shown. */
   const recent = new Map([REPORTS, panels.vault.kinds, panels.gait.kinds].map((kinds) => [kinds, []]));
@@ -33,28 +38,43 @@ export function rigScreen({ name }) {
     const since = new Date(1000 * (feed.unixS - RECENT_S)).toISOString();
     const stored = await events({ kind: kinds.join(), rig: name, since, latest: true, limit: MOST_RECENT });
     const keys = new Set(stored.map(keyOf));
-    recent.set(kinds, [...stored, ...recent.get(kinds).filter((each) => !known.has(each) && !keys.has(keyOf(each)))]);
+    recent.set(kinds, [
+      ...stored,
+      ...recent.get(kinds).filter((each) => !known.has(each) && !keys.has(keyOf(each))),
+    ]);
   }
 
   function lastReport({ activity, setup }) {
     const event = recent.get(REPORTS).at(-1);
-    if (!event || shown.closed === keyOf(event) || (event.athlete && !feed.athletes.has(event.athlete))) return null;
+    if (!event || shown.closed === keyOf(event) || (event.athlete && !feed.athletes.has(event.athlete)))
+      return null;
     const isFresh = activity
       ? activity.phase !== "work" && event.bout === activity.number
-      : feed.unixS - Date.parse(event.at) / 1000 < REPORT_STAYS_S && event.athlete === (setup.athlete ?? null);
+      : feed.unixS - Date.parse(event.at) / 1000 < REPORT_STAYS_S &&
+        event.athlete === (setup.athlete ?? null);
     if (!isFresh) return null;
     if (shown.key !== keyOf(event)) {
       const opened = (shown = { key: keyOf(event) });
       attempt(async () => (opened.more = await background(event)));
     }
     const heading = [reportTitle(event), athleteName(event.athlete)].filter(Boolean).join(" · ");
-    return h("div.card.first", h("div.spread", h("h2", heading), button("Close", () => (shown.closed = shown.key))), report(event, shown.more));
+    return h(
+      "div.card.first",
+      h(
+        "div.spread",
+        h("h2", heading),
+        button("Close", () => (shown.closed = shown.key)),
+      ),
+      report(event, shown.more),
+    );
   }
 
   function body(view) {
-    if (view.kind === "unheard") return h("div.card", empty("Switch the target on. It appears here as soon as it is heard."));
+    if (view.kind === "unheard")
+      return h("div.card", empty("Switch the target on. It appears here as soon as it is heard."));
     if (view.activity && !isRounds(view.activity)) return drill.draw(view);
-    const own = view.kind === "mocap" ? Object.keys(view.judges).map((kind) => panels[kind]) : [panels[view.kind]];
+    const own =
+      view.kind === "mocap" ? Object.keys(view.judges).map((kind) => panels[kind]) : [panels[view.kind]];
     return own.map((panel) => panel.draw(view, lastReport(view), recent.get(panel.kinds)));
   }
 
@@ -63,7 +83,10 @@ export function rigScreen({ name }) {
     hear(message) {
       const { type, event } = message;
       // A deleted athlete's events must leave the screen too.
-      if (type === "open" || (type === "beat" && (roster ?? message.athletes) !== (roster = message.athletes))) {
+      if (
+        type === "open" ||
+        (type === "beat" && (roster ?? message.athletes) !== (roster = message.athletes))
+      ) {
         attempt(() => Promise.all([...recent.keys()].map(catchUp)));
       }
       if (type === "beat" && !feed.rigs.has(name)) followFirstHeard(name);
@@ -79,7 +102,12 @@ export function rigScreen({ name }) {
       if (!view) return h("div.card", empty("No rig of that name is heard."));
       return [
         toolbar(name, view),
-        h("div.notices", view.causes.map((cause) => h("p.notice", { class: view.state }, sentence(cause))), whoNotice(name, view), !view.activity && modelNotice(name, view)),
+        h(
+          "div.notices",
+          view.causes.map((cause) => h("p.notice", { class: view.state }, sentence(cause))),
+          whoNotice(name, view),
+          !view.activity && modelNotice(name, view),
+        ),
         h("div", { hidden: !isRounds(view.activity) }, isRounds(view.activity) && timer(name, view.activity)),
         h("div.column", body(view)),
       ];
@@ -104,7 +132,9 @@ function toolbar(name, view) {
     kind !== "unheard" &&
       h(
         "div.actions",
-        button(athleteName(setup.athlete) ?? "Choose athlete", () => chooseAthlete(name, view), { class: ["athlete", setup.athlete && "chosen"] }),
+        button(athleteName(setup.athlete) ?? "Choose athlete", () => chooseAthlete(name, view), {
+          class: ["athlete", setup.athlete && "chosen"],
+        }),
         isIdle && button("Rounds", () => askForRounds(name)),
         isIdle && isTarget && view.zones.length > 0 && button("Drill", () => askForDrill(name, view.zones)),
         isIdle && h("a.button", { href: address("teach", { name }) }, "Teach"),
@@ -115,9 +145,18 @@ function toolbar(name, view) {
 function whoNotice(name, { kind, setup, subjects = [], athlete_in_doubt }) {
   if (!setup.athlete || !(athlete_in_doubt || subjects.length > 1)) return null;
   const athlete = athleteName(setup.athlete);
-  if (kind === "camera") return h("p.notice.degraded", `Several people are in view. Tap the one who is ${athlete}.`);
-  const choice = (subject) => button(subject || "No prefix", () => setUp(name, { subject }), { "aria-pressed": String(subject === setup.subject) });
-  return h("p.notice", { class: athlete_in_doubt && "degraded" }, `Which markers does ${athlete} wear?`, subjects.map(choice));
+  if (kind === "camera")
+    return h("p.notice.degraded", `Several people are in view. Tap the one who is ${athlete}.`);
+  const choice = (subject) =>
+    button(subject || "No prefix", () => setUp(name, { subject }), {
+      "aria-pressed": String(subject === setup.subject),
+    });
+  return h(
+    "p.notice",
+    { class: athlete_in_doubt && "degraded" },
+    `Which markers does ${athlete} wear?`,
+    subjects.map(choice),
+  );
 }
 
 function modelNotice(name, view) {
@@ -130,6 +169,7 @@ function modelDoubt({ kind, model, judges = {}, untaught, last }) {
     return "This model has only seen simulation, so it may be wrong on a real rig";
   }
   if (kind === "target" && !model) return "No model fits this target, so its strikes have no zone";
-  const isStranger = untaught || (kind === "target" && last?.flags.includes("untaught") && last.model.name === model.name);
+  const isStranger =
+    untaught || (kind === "target" && last?.flags.includes("untaught") && last.model.name === model.name);
   return isStranger ? "This model has never seen this rig" : null;
 }

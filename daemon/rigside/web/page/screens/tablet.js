@@ -9,7 +9,10 @@ let problem = null;
 
 export async function unlock(token) {
   problem = null;
-  await attempt(() => call("POST", "session", { token }), (text) => (problem = text));
+  await attempt(
+    () => call("POST", "session", { token }),
+    (text) => (problem = text),
+  );
   if (!problem) connect();
 }
 
@@ -19,8 +22,19 @@ export const lock = () =>
     { onsubmit: submitting(({ token }) => unlock(token)) },
     h("img", { src: "/page/icon.svg", alt: "" }),
     h("h1", "Enter the token"),
-    h("p.hint", "Another tablet shows it under Tablet. So does ", h("code", "rigside pair"), " on the daemon's machine."),
-    field("Token", { name: "token", required: true, autocomplete: "off", autocapitalize: "characters", spellcheck: "false" }),
+    h(
+      "p.hint",
+      "Another tablet shows it under Tablet. So does ",
+      h("code", "rigside pair"),
+      " on the daemon's machine.",
+    ),
+    field("Token", {
+      name: "token",
+      required: true,
+      autocomplete: "off",
+      autocapitalize: "characters",
+      spellcheck: "false",
+    }),
     h("p.problem", { role: "alert", hidden: !problem }, problem),
     h("button.primary", "Open"),
   );
@@ -47,6 +61,9 @@ export function tabletScreen() {
     );
   return {
     hear: ({ type }) => type === "open" && attempt(async () => (pairing = await call("GET", "pairing"))),
-    draw: () => [h("div.toolbar", h("h1", "Add a tablet")), pairing && h("div.card.pairing", pairing.url ? invitation(pairing) : advice())],
+    draw: () => [
+      h("div.toolbar", h("h1", "Add a tablet")),
+      pairing && h("div.card.pairing", pairing.url ? invitation(pairing) : advice()),
+    ],
   };
 }
