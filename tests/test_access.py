@@ -224,7 +224,7 @@ def test_malformed_requests_leave_nothing_in_the_log(locked, caplog):
         "GET http://xn--a/api HTTP/1.1\r\nHost: a\r\n\r\n",
         "GET http://a:99999/ HTTP/1.1\r\nHost: a\r\n\r\n",
         "GET /api/rigs HTTP/1.1\r\nHost: [\xff\r\nCookie: \x80=,;=\r\n\r\n",
-        "GET / HTTP/1.1\r\nHost: a\r\nRange: bytes=9-1\r\nIf-Modified-Since: 1 Jan 99999999999 0:0\r\n\r\n",
+        "GET /page/a.js HTTP/1.1\r\nHost: a\r\nRange: bytes=9-1\r\nIf-Modified-Since: 1 Jan 99999999999 0:0\r\n\r\n",
         "OPTIONS * HTTP/1.1\r\nHost: a\r\n\r\n",
         "CONNECT a:b HTTP/1.1\r\nHost: a\r\n\r\n",
         post + "Expect: \xff\r\n\r\n",

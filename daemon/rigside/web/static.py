@@ -1,7 +1,9 @@
 """The page's own files, and the headers that confine whatever a browser is sent."""
 
 import re
+from functools import cache
 from pathlib import Path
+from zlib import crc32
 
 from aiohttp import web
 
@@ -30,14 +32,24 @@ _HEADERS = {
 
 def routes() -> list[web.RouteDef]:
     name = rf"(?:[A-Za-z0-9_-]+/)*[A-Za-z0-9_-]+\.(?:{'|'.join(_TYPES)})"
-    return [web.get("/", page_file), web.get(f"/page/{{name:{name}}}", page_file)]
+    return [web.get(path, page_file) for path in ("/", rf"/page/{{stamp:(?:@\d+/)?}}{{name:{name}}}")]
 
 
-async def page_file(request: web.Request) -> web.FileResponse:
+async def page_file(request: web.Request) -> web.StreamResponse:
+    """The index names the other files under a stamp of their content, so a browser can keep them for good."""
     path = _FOLDER / request.match_info.get("name", "index.html")
-    return web.FileResponse(
-        path, headers={"Content-Type": _TYPES[path.suffix.removeprefix(".")], "Cache-Control": "no-cache"}
-    )
+    headers = {"Content-Type": _TYPES[path.suffix.removeprefix(".")], "Cache-Control": "no-cache"}
+    if path.name == "index.html":
+        return web.Response(text=_stamped_index(_FOLDER), headers=headers)
+    if request.match_info["stamp"]:
+        headers["Cache-Control"] = "max-age=31536000, immutable"
+    return web.FileResponse(path, headers=headers)
+
+
+@cache
+def _stamped_index(folder: Path) -> str:
+    stamp = crc32(b"".join(path.read_bytes() for path in sorted(folder.rglob("*.*"))))
+    return (folder / "index.html").read_text("utf-8").replace('"/page/', f'"/page/@{stamp}/')
 
 
 async def confine(request: web.Request, response: web.StreamResponse) -> None:

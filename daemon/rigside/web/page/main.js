@@ -49,7 +49,7 @@ function page() {
     "div",
     h(
       "header",
-      h("a.brand", { href: "#rigs" }, h("img", { src: "/page/icon.svg", alt: "" }), h("span", "rigside")),
+      h("a.brand", { href: "#rigs", "aria-label": "rigside" }, h("i.logo"), h("span", "rigside")),
       h(
         "nav",
         Object.entries(TABS).map(([name, label]) =>

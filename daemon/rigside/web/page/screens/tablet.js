@@ -20,7 +20,7 @@ export const lock = () =>
   h(
     "form.card.lock",
     { onsubmit: submitting(({ token }) => unlock(token)) },
-    h("img", { src: "/page/icon.svg", alt: "" }),
+    h("i.logo"),
     h("h1", "Enter the token"),
     h(
       "p.hint",
