@@ -10,7 +10,7 @@ export const percent = (share) => (share === null ? NOTHING : `${Math.round(100 
 export function signed(value, digits = 0) {
   if (value === null) return NOTHING;
   const size = Math.abs(value).toFixed(digits);
-  return Number(size) === 0 ? size : `${value < 0 ? "−" : "+"}${size}`;
+  return Number(size) === 0 ? `±${size}` : `${value < 0 ? "−" : "+"}${size}`;
 }
 
 /** One that is negative is a gain. */

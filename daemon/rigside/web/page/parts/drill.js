@@ -179,6 +179,7 @@ export function drillPanel(rig) {
               h(
                 "span",
                 { class: toneOf(answer.score) },
+                h("small", "Last: "),
                 SCORES[answer.score],
                 UNSCORED.includes(answer.score) && ", not counted",
               ),

@@ -74,7 +74,7 @@ function lastStrike(strike) {
       "div.spread",
       h(
         "p.hint",
-        [confidence !== null && `${percent(confidence)} sure of the zone`, direction_deg !== null && side]
+        [confidence !== null && `Confidence ${percent(confidence)}`, direction_deg !== null && side]
           .filter(Boolean)
           .join(" · "),
       ),

@@ -219,7 +219,8 @@ function prompt(status) {
   const settled = { paused: "Paused", training: "Training…", trained: "Not in use yet", installed: "Taught" }[
     phase
   ];
-  if (settled) return h("div", h("p.call", { class: phase === "installed" ? "good" : "muted" }, settled));
+  if (settled)
+    return h("div.prompt", h("p.call", { class: phase === "installed" ? "good" : "muted" }, settled));
   const [names, due, wanted] =
     "zones" in status
       ? [status.zones, status.zone, status.per_zone]
@@ -230,7 +231,7 @@ function prompt(status) {
     waiting: OBSTACLES[status.waiting_for],
   };
   return h(
-    "div",
+    "div.prompt",
     h("p.call.cue", title(names[due - 1])),
     h(
       "p.previous",
