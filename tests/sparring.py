@@ -63,6 +63,8 @@ class Gym:
         self.core = Core(SHIPPED, "run", self.events.append)
         self.dummy = Sparring(*link, **how)
         self._datagrams, self._waiting = self.dummy.datagrams(), deque()
+        self.late_s = lambda sent_s: 0.0
+        """How much later than the link has it a packet arrives."""
         self.wait(1.5)
 
     @property
@@ -79,13 +81,19 @@ class Gym:
         end_s = self.now_s + seconds
         self.until(lambda: self.now_s >= end_s - 1e-6)
 
+    def hold_up(self, seconds):
+        """The daemon does nothing for so long, and then finds all the packets waiting."""
+        self.now_s = end_s = self.now_s + seconds
+        self.late_s = lambda sent_s: max(end_s - sent_s, 0)
+
     def until(self, condition):
         deadline_s = self.now_s + 400
         while not condition():
             assert self.now_s < deadline_s
             self.now_s = max(min(self.now_s + TICK_S, self.core.floor.due_s), self.now_s + 0.001)
             while not self._waiting or self._waiting[-1][0] <= self.now_s:
-                self._waiting.append(next(self._datagrams))
+                time_s, data = next(self._datagrams)
+                self._waiting.append((time_s + self.late_s(time_s), data))
             while self._waiting[0][0] <= self.now_s:
                 arrival_s, data = self._waiting.popleft()
                 if data:

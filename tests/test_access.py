@@ -73,6 +73,8 @@ def test_the_pages_files_need_no_token_and_are_revalidated(locked):
         answer = locked.ask(path, {"Sec-Fetch-Site": "cross-site"})
         assert (answer.status, answer.headers.get_content_type()) == (200, kind)
         assert answer.headers["Cache-Control"] == "no-cache"
+    [stamped] = re.findall(r"/page/@\d+/a.js", locked.ask("/").body.decode())
+    assert "immutable" in locked.ask(stamped).headers["Cache-Control"]
     known = {"If-None-Match": locked.ask("/page/a.css").headers["ETag"]}
     assert locked.ask("/page/a.css", known).status == 304
     locked.config.with_name("page").joinpath("a.css").write_text("p {}")
@@ -224,7 +226,8 @@ def test_malformed_requests_leave_nothing_in_the_log(locked, caplog):
         "GET http://xn--a/api HTTP/1.1\r\nHost: a\r\n\r\n",
         "GET http://a:99999/ HTTP/1.1\r\nHost: a\r\n\r\n",
         "GET /api/rigs HTTP/1.1\r\nHost: [\xff\r\nCookie: \x80=,;=\r\n\r\n",
-        "GET /page/a.js HTTP/1.1\r\nHost: a\r\nRange: bytes=9-1\r\nIf-Modified-Since: 1 Jan 99999999999 0:0\r\n\r\n",
+        "GET /page/a.js HTTP/1.1\r\nHost: a\r\nRange: bytes=9-1\r\n"
+        "If-Modified-Since: 1 Jan 99999999999 0:0\r\n\r\n",
         "OPTIONS * HTTP/1.1\r\nHost: a\r\n\r\n",
         "CONNECT a:b HTTP/1.1\r\nHost: a\r\n\r\n",
         post + "Expect: \xff\r\n\r\n",

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import time
 from contextlib import closing, suppress
 from socket import create_connection
 
@@ -15,7 +14,7 @@ from guarded import guarded
 from halls import NINE_YEARS_AGO, hall
 from helpers import PATIENCE_S, SHIPPED, replayed, rigside
 from rigside.coaching.athletes import Athlete
-from rigside.coaching.desk import Desk, SetupWish
+from rigside.coaching.desk import Desk, SetupWish, now_s
 from rigside.config import Publish
 from rigside.driver import Driver
 from rigside.events import encode
@@ -61,6 +60,7 @@ def test_an_hour_of_coaching_replays_exactly_outlasts_a_restart_and_can_be_forgo
         gym.ask("POST", "rigs/dummy/rounds", ONE_ROUND)
         hit(1, force_n=450)
         later = gym.next("round")
+        assert {"dummy-1", "runway", "walkway"} <= set(gym.ask("GET", "events/rigs"))
         comparison = gym.ask("GET", f"rounds/{later.run}/{later.seq}/comparison")
         assert comparison["earlier"]["run"] == earlier.run
         assert comparison["strength_change"] == pytest.approx(-0.5, abs=0.1)
@@ -91,6 +91,7 @@ def gym(tmp_path_factory):
         ("PUT athletes/a0", {"name": "A"}, "404 there is no such athlete"),
         ("DELETE athletes/a0", None, "404 there is no such athlete"),
         ("PATCH rigs/mat/setup", {"athlete": "a0"}, "404 there is no such athlete"),
+        ("PATCH rigs/mat/setup", {"person": 2**64}, "400 "),
         ("PATCH rigs/dummy/setup", {}, "404 dummy has not been heard"),
         ("PATCH rigs/walkway/setup", {"bar_height_m": 4}, "400 walkway has no `bar`"),
         ("PATCH rigs/runway/setup", {"bar_height_m": 420}, "400 Expected `float` <= 7"),
@@ -106,7 +107,7 @@ def test_a_wrong_request_is_told_why(gym, request_, body, refusal):
     assert gym.refusal(*request_.split(), body).startswith(refusal)
 
 
-async def test_an_athlete_who_does_nothing_for_an_hour_is_taken_off_the_rig(tmp_path):
+async def test_an_athlete_who_does_nothing_for_an_hour_is_taken_off_the_rig_and_can_be_forgotten(tmp_path):
     with (
         closing(Publisher(Publish("tcp://127.0.0.1:*"))) as publisher,
         closing(History(tmp_path, "a")) as history,
@@ -117,8 +118,14 @@ async def test_an_athlete_who_does_nothing_for_an_hour_is_taken_off_the_rig(tmp_
         athlete = await desk.save_athlete(None, Athlete("A"))
         await desk.set_up("dummy-1", SetupWish(athlete))
         for after_s, setup in (3500, Setup(athlete)), (3700, Setup()):
-            await desk.look(time.monotonic() + after_s)
+            desk.see_off(now_s() + after_s)
             assert driver.core.floor.setups["dummy-1"] == setup
+        await history.save_setup(
+            "sold",
+            b'{"setup": {"athlete": "%s", "age_years": 9}, "active_s": 0, "bar": null}' % athlete.encode(),
+        )
+        await desk.forget(athlete)
+        assert b"age_years" not in (await history.setups())["sold"]
         driver.stop()
 
 

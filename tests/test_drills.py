@@ -92,6 +92,17 @@ def test_an_outage_is_marked_made_up_for_and_never_counted():
     assert drill.median_reaction_s == pytest.approx(0.3, abs=0.03)
 
 
+@pytest.mark.parametrize("lost_s", [0.08, 0.3])
+def test_a_board_whose_clock_stands_still_gives_no_false_start_and_no_wrong_time(lost_s):
+    gym = drilling([HEAD])
+    from_s = next_cue(gym).due_s - 0.4
+    gym.late_s = lambda sent_s: lost_s * (sent_s > from_s)
+    answers = [answer(gym, (HEAD, 0.35 - lost_s)) for _ in range(4)]
+    assert {each.score for each in answers} <= {"right", "outage"}
+    assert all(each.reaction_s in (None, pytest.approx(0.35, abs=0.03)) for each in answers)
+    assert answers[-1].reaction_s
+
+
 def test_a_reboot_is_an_outage():
     gym = drilling([HEAD])
     gym.wait(next_cue(gym).due_s + 0.1 - gym.now_s)

@@ -143,6 +143,7 @@ async def test_nothing_is_left_of_a_forgotten_athlete(history, tmp_path):
     assert b"Wanda" in on_disk(tmp_path)
     for number in range(0, 120, 10):
         await history.forget(f"a{number}")
+    await history.erased()
     add(history, [cue(1500, athlete="a0")])
     assert await history.select(Selection()) == kept
     assert b"Wanda" not in on_disk(tmp_path)
@@ -155,8 +156,9 @@ async def test_a_deletion_that_a_reader_holds_up_says_so_and_ends_later(history,
     monkeypatch.setattr(store_module, "_MOST_HOLD_UPS", 1)
     await history.save_athlete("a1", Athlete("Wanda"))
     with another_program(history, "BEGIN; SELECT * FROM athletes"):
+        await history.forget("a1")
         with pytest.raises(Unavailable, match="deleted, but another program is reading"):
-            await history.forget("a1")
+            await history.erased()
         assert await history.athletes() == {}
     await until(lambda: b"Wanda" not in on_disk(tmp_path))
 
@@ -293,7 +295,8 @@ async def test_a_stalled_download_holds_up_nothing_and_is_dropped(bulky, monkeyp
     async with served(bulky) as url:
         with download(url, "1.1") as link:
             assert b"200 OK" in await asyncio.to_thread(link.recv, 100)
-            await bulky.forget("a1")  # which needs every transaction to have ended
+            await bulky.forget("a1")
+            await bulky.erased()  # which needs every transaction to have ended
             await until(lambda: link.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR))
 
 

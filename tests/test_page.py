@@ -47,18 +47,22 @@ def tab(chromium, gym):
         yield tab
 
 
+def press(control):
+    """By key, as the page takes two quick taps in one place for one. A finger must be able to reach it."""
+    control.hover()
+    control.press("Enter")
+
+
 def tap(tab, *labels):
     for label in labels:
         within = dialogs.last if (dialogs := tab.locator("dialog[open]")).count() else tab
-        within.locator("a, button, [role=button]").filter(
-            has_text=re.compile(f"^{re.escape(label)}")
-        ).first.click()
+        press(within.locator("a, button").filter(has_text=re.compile(f"^{re.escape(label)}")).first)
 
 
 def fill(tab, verb, **values):
     for name, value in values.items():
         tab.locator(f"[name={name}]").fill(str(value))
-    tab.get_by_role("button", name=verb, exact=True).click()
+    press(tab.get_by_role("button", name=verb, exact=True))
     expect(tab.locator("dialog")).to_have_count(0)
 
 
@@ -142,7 +146,7 @@ def test_the_bar_is_set_and_a_vault_labelled(tab, gym):
     expect(tab.locator(".attempts button")).to_have_count(2)
     expect(tab.locator(".flight")).to_contain_text("Bar 3.05 m")
     expect(figure(tab, "Peak")).to_contain_text(f"{vault.peak_height_m:.1f}"[:2])
-    tap(tab, "Missed")
+    tab.get_by_text("Missed").dblclick(delay=50)
     assert (label := gym.next("label")).vault_seq == vault.seq
     assert label.cleared is False
     tab.reload()
@@ -174,6 +178,8 @@ def test_a_camera_shows_people_and_is_taught_a_posture(tab, gym):
     tap(tab, "mat")
     film_until(gym, "stand:1,squat*2", tab.locator(".person", has_text="Squats"))
     expect(tab.locator(".skeleton")).to_have_count(1)
+    gym.add_athlete("Next", "mat")
+    expect(tab.locator(".person")).not_to_contain_text("Squats")
     tap(tab, "Teach")
     fill(tab, "Begin", names="Lunge", per_posture=2, countdown_s=0)
     film_until(gym, "lunge:300", tab.get_by_text(re.compile("Training|Taught")))
@@ -204,6 +210,15 @@ def test_every_screen_fits_a_phone(chromium, gym, screen):
         assert tab.evaluate("document.documentElement.scrollWidth") <= browsing.PHONE[0]
 
 
+def teach(tab, daemon, hit, name, zone, counts):
+    expect(tab.locator(".call")).to_have_text(name)
+    begun = datetime.now(UTC)  # a strike counts only with some frames before it
+    daemon.until(lambda event: event.at > begun + timedelta(seconds=0.2))
+    for done in counts:
+        expect(tab.locator(".stage")).to_contain_text(f"{name}Hit it{done} of 3")
+        hit(zone, force_n=600 + 200 * done)
+
+
 def test_a_tablet_pairs_teaches_zones_and_outlasts_a_frozen_and_a_restarted_daemon(chromium, tmp_path):
     port, web = free_port(socket.SOCK_DGRAM), f"127.0.0.1:{free_port(socket.SOCK_STREAM)}"
     config = configure(tmp_path, f"udp://127.0.0.1:{port}")
@@ -216,21 +231,25 @@ def test_a_tablet_pairs_teaches_zones_and_outlasts_a_frozen_and_a_restarted_daem
             fill(tab, "Open", token=(tmp_path / "data" / "token").read_text().lower().strip())
             tap(tab, "dummy")
             expect(tab.locator(".state")).to_have_text("No signal")
-            daemon.process.send_signal(signal.SIGSTOP)
-            expect(tab.locator(".lost")).to_be_visible()
+            with sparring_at(port) as hit:
+                tap(tab, "Teach it")
+                fill(tab, "Begin", names="Top, Low <b>", per_zone=3)
+                teach(tab, daemon, hit, "Top", 1, range(3))
+                expect(tab.locator(".call")).to_have_text("Low <b>")
+                tap(tab, "Undo")
+                teach(tab, daemon, hit, "Top", 1, [2])
+                expect(tab.locator(".call")).to_have_text("Low <b>")
+                daemon.process.send_signal(signal.SIGSTOP)
+                expect(tab.locator(".lost")).to_be_visible()
+                daemon.process.send_signal(signal.SIGCONT)
+                expect(tab.locator(".lost")).to_be_hidden()
+                daemon.stop()
         with running(config) as daemon, sparring_at(port) as hit:
-            expect(tab.locator(".lost")).to_be_hidden()
-            tap(tab, "Teach it")
-            fill(tab, "Begin", names="Top, Low <b>", per_zone=3)
-            expect(tab.locator(".stage")).to_be_visible()
-            begun = datetime.now(UTC)  # a strike counts only with some frames before it
-            daemon.until(lambda event: event.at > begun + timedelta(seconds=0.2))
-            for name, zone in ("Top", 1), ("Low <b>", 9):
-                for done in range(3):
-                    expect(tab.locator(".stage")).to_contain_text(f"{name}Hit it{done} of 3")
-                    hit(zone, force_n=600 + 200 * done)
+            tab.reload()
+            tap(tab, "Resume")
+            teach(tab, daemon, hit, "Low <b>", 9, range(3))
             expect(tab.locator(".call")).to_have_text("Taught", timeout=120_000)
             tap(tab, "Back to the rig")
             hit(9)
             expect(tab.locator(".headline")).to_contain_text("Low <b>")
-            expect(tab.locator(".tiles .zone")).to_have_count(2)
+            expect(tab.locator(".tiles .zone")).to_have_text(["Top", "1Low <b>"])

@@ -68,6 +68,24 @@ def test_an_outage_is_marked_and_lowers_no_figure(outage):
     assert report.rate_fade in {None, 0}
 
 
+@pytest.mark.parametrize(("from_s", "for_s"), [(-0.3, 0.8), (1, 5.5)])
+def test_a_daemon_that_is_held_up_over_a_bell_loses_no_strike(from_s, for_s):
+    gym = boxing(hits_s=[0.1 + 0.5 * each for each in range(12)], rounds=1, work_s=6)
+    gym.wait(1 + from_s)
+    gym.hold_up(for_s)
+    gym.until(lambda: not gym.activity)
+    assert [(each.strikes, each.rate_per_min) for each in gym.of_kind("round")] == [(12, 120)]
+
+
+def test_a_backlog_that_drains_slowly_does_not_raise_the_rate():
+    gym = boxing(hits_s=[0.3 + 0.5 * each for each in range(32)], rounds=1, work_s=16)
+    stall_s = gym.began_s + 4
+    gym.late_s = lambda sent_s: max(5 - (sent_s - stall_s) * 2 / 3, 0) * (sent_s > stall_s)
+    gym.until(lambda: not gym.activity)
+    [report] = gym.of_kind("round")
+    assert (report.strikes, report.rate_per_min) == (32, pytest.approx(120, abs=8))
+
+
 def test_a_stop_reports_what_there_is_and_athletes_may_change_in_the_rest():
     gym = boxing(Link(clump_ms=200), hits_s=[0.5, 3.5, 4], rounds=3, work_s=2, rest_s=1)
     gym.wait(2)

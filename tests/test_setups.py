@@ -7,9 +7,10 @@ import pytest
 from msgspec.structs import replace
 
 from filming import frames_of
-from helpers import of_kind, replayed, rigside
+from helpers import of_kind, packets, pulses, replayed, rigside
 from rigside.coaching.commands import NewLabel, NewSetup, RoundsPlan, Start
 from rigside.config import DEFAULT_CAMERA, DEFAULT_NATNET, Camera, Config, Mocap
+from rigside.errors import InputError
 from rigside.events import Label
 from rigside.files.batch import Arrival, Header, with_ticks
 from rigside.files.recording import write_recording
@@ -29,7 +30,7 @@ RUNWAY = Mocap("runway", DEFAULT_NATNET, "vault", bar=tuple(map(tuple, VAULTING.
 
 def recorded(path, table, datagrams, commands, setups=None):
     """`commands` are by their times."""
-    config = Config(target=(), **{type(table).__name__.lower(): (table,)})
+    config = Config(**{"target": (), type(table).__name__.lower(): (table,)})
     header = Header.of("run", Loadout.load(config, taught=False))
     for rig, setup in (setups or {}).items():
         header = header.after(NewSetup(rig, setup))
@@ -69,6 +70,15 @@ def test_the_bar_is_where_the_coach_has_set_it(tmp_path):
     assert vaults(tmp_path, moved, "--set", "name=pit")[1].clearance_m == second.clearance_m
 
 
+def test_an_attempt_keeps_the_bar_that_it_began_with(tmp_path):
+    first, _, _ = vaults(tmp_path, {})
+    raised = {first.decided_s - 0.3: NewSetup("runway", Setup("next", bar_height_m=6))}
+    assert [(each.athlete, each.bar_height_m) for each in vaults(tmp_path, raised)[:2]] == [
+        (None, first.bar_height_m),
+        ("next", 6),
+    ]
+
+
 def test_advice_and_training_follow_the_athlete_and_the_coachs_label(tmp_path):
     low = Setup("first", bar_height_m=2.5)
     first, second, _ = vaults(tmp_path, {0: NewSetup("runway", low)})
@@ -93,6 +103,9 @@ def test_advice_and_training_follow_the_athlete_and_the_coachs_label(tmp_path):
     assert (attempt.vault.time_s, attempt.cleared, attempt.athlete) == (first.time_s, False, "first")
     assert "missed" in rigside("replay", tmp_path / "a.mcap").stdout
     assert second.athlete == "first"
+    advice_on_second(NewLabel("runway", replace(label, vault_run="another")))
+    with pytest.raises(InputError, match="no labels"):
+        Attempts.from_files([tmp_path / "a.mcap"], None, Overrides(kind="vault"))
 
 
 def passes(tmp_path, scene, table, *options, commands=None, **setup):
@@ -148,6 +161,30 @@ def test_a_cameras_round_counts_the_athletes_repetitions(tmp_path):
     assert {each.athlete for each in of_kind("repetition", published) + of_kind("posture", published)} == {
         "one"
     }
+
+
+def test_what_a_camera_saw_before_the_athlete_was_named_does_not_count_against_them(tmp_path):
+    commands = {
+        0.2: Start("mat", RoundsPlan(rounds=1, work_s=14, countdown_s=0), 0),
+        6: NewSetup("mat", Setup("one")),
+    }
+    path = recorded(
+        tmp_path / "a.mcap", Camera("mat", DEFAULT_CAMERA), frames_of("stand:1,squat*9", 16), commands
+    )
+    assert of_kind("round", replayed(path))[0].outage_s == pytest.approx(5.8, abs=0.1)
+
+
+def test_a_target_keeps_its_athlete_under_another_name(tmp_path):
+    path = recorded(
+        tmp_path / "a.mcap",
+        Config().target[0],
+        packets(pulses([1], seconds=2)),
+        {},
+        {"dummy-1": Setup("one")},
+    )
+    for setting, rig in ("id=1", "dummy"), ("name=bob", "bob-1"):
+        [strike] = of_kind("strike", replayed(path, "--set", setting))
+        assert (strike.rig, strike.athlete) == (rig, "one")
 
 
 def test_a_bystander_is_never_taken_for_the_athlete():

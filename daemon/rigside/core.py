@@ -196,10 +196,10 @@ class Core:
             self.floor.hear(event, now_s)
 
     def _emit_blow(self, event: ZoneJudgment) -> None:
-        event.athlete = self.floor.athletes.get(event.rig)
+        event.athlete = self.floor.athlete_on(event.rig)
         self._emit(event)
-        if isinstance(event, Strike):
-            self.floor.hear(event, self._now_s)
+        if isinstance(event, Strike) and isinstance(rig := self.named[event.rig], TargetRig):
+            self.floor.hear(event, rig.clock)
 
     def _emit(self, event: Event) -> None:
         self.seq += 1

@@ -139,7 +139,12 @@ def _renamed(rig: str, recorded: Config, config: Config) -> str:
         return rig
     kin = [table for table in config.tables if type(table) is type(old)]
     heirs = [table for table in kin if table.source == old.source] or kin
-    return heirs[0].name + rig.removeprefix(old.name) if len(heirs) == 1 else rig
+    if len(heirs) != 1:
+        return rig
+    if isinstance(old, Target) and isinstance(heir := heirs[0], Target):
+        rig_id = old.id if rig == old.name else int(rig.rpartition("-")[2])
+        return heir.rig_name(rig_id) if heir.id in {None, rig_id} else rig
+    return heirs[0].name
 
 
 def _sets(key: str, changes: dict[str, Any], table: RigTable) -> bool:

@@ -34,11 +34,14 @@ class Activity(ABC):
         """Names the round or drill that is being scored, if one is."""
 
     @abstractmethod
-    def hear(self, deed_s: float, deed: Deed) -> None:
-        """Only takes note, as it is called while the deed is being published."""
+    def ring(self, now_s: float) -> None:
+        """Give the bells or cues that are due. At each tick comes this, then `hear`, then `score`."""
 
     @abstractmethod
-    def tick(self, now_s: float) -> None: ...
+    def hear(self, deed_s: float, deed: Deed) -> None: ...
+
+    @abstractmethod
+    def score(self, now_s: float) -> None: ...
 
     @abstractmethod
     def pause(self, now_s: float) -> None: ...

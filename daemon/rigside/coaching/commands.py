@@ -56,6 +56,8 @@ class NewLabel(Command, tag="label", frozen=True):
 class Start(Command, tag="start", frozen=True):
     plan: RoundsPlan | DrillPlan
     seed: int
+    number: int = 1
+    """Within the run."""
 
 
 class Steer(Command, tag="steer", frozen=True):

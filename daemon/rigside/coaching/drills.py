@@ -73,9 +73,11 @@ class Drilling(Activity):
         if self.prompt and self.awaits(shown):
             self.prompt.shown_s, self.prompt.is_timed = shown.shown_s, shown.is_timed
 
-    def tick(self, now_s: float) -> None:
+    def ring(self, now_s: float) -> None:
         if self.prompt and now_s >= self.due_s:
             self._call(self.prompt, now_s)
+
+    def score(self, now_s: float) -> None:
         if self.prompt and self.prompt.is_out and self._is_decided(self.prompt, now_s):
             self._answer(self.prompt, now_s)
         if self.prompt or self.is_paused:
@@ -131,8 +133,11 @@ class Drilling(Activity):
 
     def _is_decided(self, prompt: Prompt, now_s: float) -> bool:
         judged_s = self._span(prompt)[1] + JUDGED_WITHIN_S
-        is_whole = len(self._reply(prompt)) == len(prompt.zones) or self.vigil.heard_s >= judged_s
-        return (is_whole and prompt.shown_s is not None) or now_s >= judged_s + OVERDUE_S
+        reply = self._reply(prompt)
+        needed_s = reply[-1][0] + _ONSET_S if len(reply) == len(prompt.zones) else judged_s
+        return (
+            self.vigil.heard_s >= needed_s and prompt.shown_s is not None
+        ) or now_s >= judged_s + OVERDUE_S
 
     def _answer(self, prompt: Prompt, now_s: float) -> None:
         (from_s, to_s), reply = self._span(prompt), self._reply(prompt)

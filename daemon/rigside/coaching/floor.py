@@ -13,10 +13,13 @@ from rigside.coaching.rounds import Rounds
 from rigside.events import Event
 from rigside.judges.mocap.rig import MocapRig
 from rigside.judges.posture.rig import CameraRig
+from rigside.judges.report import Reading
 from rigside.judges.setup import Setup
 from rigside.judges.strike.rig import TargetRig
+from rigside.wire.clock import SourceClock
 
 AnyRig = TargetRig | MocapRig | CameraRig
+_UNSET = Setup()
 
 
 class Floor:
@@ -27,31 +30,39 @@ class Floor:
     ) -> None:
         self._rigs, self._emit, self._to_utc = rigs, emit, to_utc
         self.setups: dict[str, Setup] = {}
-        self.athletes: dict[str, str | None] = {}
         self.running: dict[str, Activity] = {}
-        self._started = 0
+        self._deeds: list[tuple[Deed, SourceClock | float]] = []
 
     @property
     def due_s(self) -> float:
         """When a bell or a cue next needs a tick."""
         return min((activity.due_s for activity in self.running.values()), default=inf)
 
-    def hear(self, deed: Deed, now_s: float) -> None:
-        """A blow counts from its onset, and a repetition once it is complete."""
-        if activity := self.running.get(deed.rig):
-            rig = self._rigs[deed.rig]
-            activity.hear(rig.host_s(deed.time_s) if isinstance(rig, TargetRig) else now_s, deed)
+    def athlete_on(self, rig: str) -> str | None:
+        return self.setups.get(rig, _UNSET).athlete
+
+    def hear(self, deed: Deed, timed_by: SourceClock | float) -> None:
+        """By its source's clock, or at this time. It waits for the tick, when a backlog has been read."""
+        if deed.rig in self.running:
+            self._deeds.append((deed, timed_by))
 
     def tick(self, now_s: float) -> None:
+        deeds, self._deeds = self._deeds, []
+        for name, activity in self.running.items():
+            activity.vigil.look(self._reading(name), now_s)
+            activity.ring(now_s)
+        for deed, timed_by in deeds:
+            activity = self.running[deed.rig]
+            if isinstance(timed_by, SourceClock):
+                timed_by = timed_by.host_s(deed.time_s) - activity.vigil.hidden_delay_s()
+            activity.hear(timed_by, deed)
         for name, activity in list(self.running.items()):
-            rig = self._rigs[name]
-            assert not isinstance(rig, MocapRig)
-            activity.vigil.look(rig.stretch())
-            activity.tick(now_s)
+            activity.score(now_s)
             if activity.is_over:
                 del self.running[name]
 
     def finish(self, now_s: float) -> None:
+        self.tick(now_s)
         for name in list(self.running):
             self._stop(name, now_s)
 
@@ -75,29 +86,34 @@ class Floor:
             case Shown() if isinstance(activity, Drilling):
                 activity.note(command)
 
+    def _reading(self, name: str) -> Reading | None:
+        return None if isinstance(rig := self._rigs[name], MocapRig) else rig.reading()
+
     def _set_up(self, name: str, setup: Setup, now_s: float) -> None:
-        if activity := self.running.get(name):
-            # Naming the athlete late is no change of athlete.
-            if activity.stint and activity.athlete not in {None, setup.athlete}:
+        rig = self._rigs.get(name)
+        if (activity := self.running.get(name)) and activity.athlete != setup.athlete:
+            # Naming the athlete late is no change, though what a camera saw until then may be anybody's.
+            if activity.stint and activity.athlete:
                 self._stop(name, now_s)
+            elif activity.stint and isinstance(rig, CameraRig):
+                activity.vigil.mark(-inf, now_s)
             activity.athlete = setup.athlete
-        if isinstance(rig := self._rigs.get(name), MocapRig | CameraRig):
+        if isinstance(rig, MocapRig | CameraRig):
             rig.set_up(setup)
-        self.setups[name], self.athletes[name] = setup, setup.athlete
+        self.setups[name] = setup
 
     def _start(self, start: Start, now_s: float) -> None:
         name, plan = start.rig, start.plan
         if not isinstance(rig := self._rigs.get(name), TargetRig | CameraRig):
             return
         self._stop(name, now_s)
-        self._started += 1
-        venue, athlete = Venue(name, self._started, self._emit, self._to_utc), self.athletes.get(name)
+        venue, athlete = Venue(name, start.number, self._emit, self._to_utc), self.athlete_on(name)
         if isinstance(plan, DrillPlan):
             names = rig.zone_names if isinstance(rig, TargetRig) else {}
             self.running[name] = Drilling(venue, athlete, plan, start.seed, names)
         else:
             self.running[name] = Rounds(venue, athlete, plan, of_strikes=isinstance(rig, TargetRig))
-        self.running[name].vigil.look(rig.stretch())
+        self.running[name].vigil.look(rig.reading(), now_s)
         self.running[name].resume(now_s)
 
     def _stop(self, name: str, now_s: float) -> None:

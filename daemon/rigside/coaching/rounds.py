@@ -49,9 +49,11 @@ class Rounds(Activity):
             if any(from_s <= deed_s < to_s for from_s, to_s in work.spans):
                 work.deeds.append((work.own_s(deed_s), deed))
 
-    def tick(self, now_s: float) -> None:
+    def ring(self, now_s: float) -> None:
         while now_s >= self.due_s:
             self._go_on(self.due_s)
+
+    def score(self, now_s: float) -> None:
         while self._awaited and self._has_caught_up(now_s, self._awaited[0].spans[-1][1]):
             self._report(self._awaited.pop(0))
         if not (self._work or self._awaited):
@@ -64,7 +66,7 @@ class Rounds(Activity):
         if self._work:
             self._work.cut(now_s)
         self.is_paused, self.left_s, self.due_s = True, self.due_s - now_s, inf
-        self._ring("paused")
+        self._announce("paused")
 
     def resume(self, now_s: float) -> None:
         if self.due_s == inf and self.phase != "over":
@@ -104,9 +106,9 @@ class Rounds(Activity):
         if phase == "work":
             self._work = self._work or _Work(self.round, self.athlete, [])
             self._work.spans.append((now_s, self.due_s))
-        self._ring(phase)
+        self._announce(phase)
 
-    def _ring(self, phase: Phase) -> None:
+    def _announce(self, phase: Phase) -> None:
         self.venue.emit(
             Bell(
                 rig=self.venue.rig,
@@ -128,7 +130,8 @@ class Rounds(Activity):
             for span in work.spans
             for from_s, to_s in self.vigil.outages(*span)
         ]
-        duration_s = work.own_s(inf)
+        if not (duration_s := work.own_s(inf)):
+            return
         # Among a camera's people, only the athlete counts.
         deeds = [
             (at_s, deed)

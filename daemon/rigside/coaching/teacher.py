@@ -97,6 +97,13 @@ class Teacher(ABC, Generic[AnyRig, AnyLesson]):
                 setattr(lesson, key, value)
         return cls(driver, rig, folder, lesson)
 
+    @classmethod
+    async def left_unfinished(cls, driver: Driver, rig: AnyRig) -> Self | None:
+        """By an earlier run. It is paused."""
+        search = driver.core.loadout.config, rig.name, cls.LESSON, None
+        found = await asyncio.to_thread(lambda: notebook.unfinished(*search))
+        return cls(driver, rig, *found) if found else None
+
     async def status(self, after: int = -1, wait_s: float = 0) -> Status:
         """Waits, for so long at most, until there is a revision after this one."""
         self._pause_in(_UNWATCHED_S, "nobody was following the lesson")

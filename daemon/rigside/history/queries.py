@@ -24,6 +24,13 @@ def athletes(database: sqlite3.Connection) -> dict[str, Athlete]:
     return {athlete: msgspec.json.decode(json, type=Athlete) for athlete, json in rows}
 
 
+def rigs(database: sqlite3.Connection) -> list[str]:
+    """It leaps from name to name in the index, where DISTINCT would read all of it."""
+    names = """WITH RECURSIVE names (rig) AS (SELECT min(rig) FROM events UNION ALL
+        SELECT (SELECT min(rig) FROM events WHERE rig > names.rig) FROM names WHERE rig IS NOT NULL)"""
+    return [rig for (rig,) in database.execute(f"{names} SELECT rig FROM names WHERE rig IS NOT NULL")]
+
+
 def pages(path: Path, selection: Selection) -> Generator[bytes]:
     """JSON Lines of what was stored when it began, oldest first. No transaction stays open between pages."""
     with reading(path) as database:

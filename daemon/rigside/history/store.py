@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import sqlite3
 import threading
 from collections import deque
 from collections.abc import AsyncGenerator, Callable
@@ -13,7 +14,7 @@ from typing import TypeVar
 from rigside.coaching.athletes import Athlete
 from rigside.events import Event, Heartbeat
 from rigside.history import queries
-from rigside.history.database import Unavailable, path_in
+from rigside.history.database import Unavailable, path_in, reading
 from rigside.history.queries import UnknownRun
 from rigside.history.selection import Selection
 from rigside.history.writer import Writer
@@ -44,7 +45,7 @@ class History:
         self._queue: deque[tuple[Event, bytes]] = deque()
         self._writer = Writer(self.path, run)
         self._workers = ThreadPoolExecutor(_WORKERS, "history-worker")
-        self._closing = threading.Event()
+        self._tried, self._closing = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._work, name="history")
         self._thread.start()
 
@@ -88,18 +89,20 @@ class History:
         await self._off_loop(self._store_queued)
 
     async def athletes(self) -> dict[str, Athlete]:
-        def read() -> dict[str, Athlete]:
-            with self._writer.opened() as database:
-                return queries.athletes(database)
+        return await self._read(queries.athletes)
 
-        return await self._off_loop(read)
+    async def rigs(self) -> list[str]:
+        return await self._read(queries.rigs)
 
     async def save_athlete(self, athlete_id: str, athlete: Athlete) -> None:
         await self._off_loop(lambda: self._writer.save_athlete(athlete_id, athlete))
 
     async def forget(self, athlete_id: str) -> None:
-        """Removes the name and every event, and keeps out those still to come."""
+        """Removes the name, keeps out the events still to come, and begins to erase the others."""
         await self._off_loop(lambda: self._writer.forget(athlete_id))
+
+    async def erased(self) -> None:
+        """Returns once nothing is left of those who were forgotten."""
         held_up = 0
         while self._writer.erasing:
             held_up += not await self._off_loop(self._writer.erase_some)
@@ -111,14 +114,20 @@ class History:
             await asyncio.sleep(_BREATH_S)
 
     async def setups(self) -> dict[str, bytes]:
-        def read() -> dict[str, bytes]:
-            with self._writer.opened() as database:
-                return dict(database.execute("SELECT rig, content FROM setups"))
-
-        return await self._off_loop(read)
+        return await self._read(lambda database: dict(database.execute("SELECT rig, content FROM setups")))
 
     async def save_setup(self, rig: str, content: bytes) -> None:
         await self._off_loop(lambda: self._writer.save_setup(rig, content))
+
+    async def _read(self, query: Callable[[sqlite3.Connection], _Result]) -> _Result:
+        """Also while the file cannot be written."""
+
+        def read() -> _Result:
+            self._tried.wait()
+            with reading(self.path) as database:
+                return query(database)
+
+        return await self._off_loop(read)
 
     async def _off_loop(self, work: Callable[[], _Result]) -> _Result:
         return await asyncio.get_running_loop().run_in_executor(self._workers, work)
@@ -129,6 +138,7 @@ class History:
                 self._store_queued()
                 if self._writer.erasing:
                     self._writer.erase_some()
+            self._tried.set()  # the file is there now, if it can be made
             self._closing.wait(_WRITE_EVERY_S)
 
     def _store_queued(self) -> None:

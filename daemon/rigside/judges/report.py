@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from rigside.events import RigState
+from rigside.wire.clock import SourceClock
 
 SILENT_AFTER_S = 2.0
 
@@ -13,10 +14,17 @@ class Report(NamedTuple):
     """By sensor, from 1. None is the rig as a whole."""
 
 
-class Stretch(NamedTuple):
-    """The latest while in which nothing could have gone unjudged, on the host's clock."""
+class Reading(NamedTuple):
+    """The latest stretch in which nothing could have gone unjudged, on the source's clock."""
 
-    key: object
-    """Tells it from the one before, whatever the fit of the clocks does."""
+    clock: SourceClock
     since_s: float
     until_s: float
+    arrival_s: float
+    """Of the last packet, on the host's clock."""
+    packet_s: float = 0.0
+    """How much time a packet holds."""
+
+    @property
+    def delay_s(self) -> float:
+        return self.arrival_s - self.clock.host_s(self.until_s)

@@ -23,6 +23,8 @@ class Judged(NamedTuple):
     event: MarkerJudgment
     file: Path
     simulated: bool
+    run: str
+    """As recorded, whatever run the replay is."""
     cleared: bool | None = None
     """What the coach said of it on the page."""
 
@@ -35,10 +37,10 @@ def of_files(
 
     def keep(event: Event) -> None:
         if isinstance(event, MarkerJudgment):
-            found.append(Judged(event, replay.path, replay.header.simulated))
+            found.append(Judged(event, replay.path, replay.header.simulated, replay.header.run))
         elif isinstance(event, Label):
             for index in reversed(range(len(found))):
-                if _is_about(event, found[index].event):
+                if found[index].run == event.vault_run and _is_about(event, found[index].event):
                     found[index] = found[index]._replace(cleared=event.cleared)
                     break
 

@@ -90,7 +90,7 @@ class Api:
 
     async def _put_lesson(self, request: web.Request) -> web.Response:
         rig = self._rig(request)
-        kind: type[Teacher[Any, Any]] = PostureTeacher if isinstance(rig, CameraRig) else ZoneTeacher
+        kind = _teacher_for(rig)
         try:
             wish = msgspec.json.decode(await _small_body(request) or b"{}", type=kind.WISH)
         except msgspec.ValidationError as error:
@@ -103,6 +103,11 @@ class Api:
         return reply(await teacher.status())
 
     async def _get_lesson(self, request: web.Request) -> web.Response:
+        rig = self._rig(request)
+        if rig.name not in self._teachers and (
+            left := await _teacher_for(rig).left_unfinished(self._driver, rig)
+        ):
+            self._teachers.setdefault(rig.name, left)
         teacher = self._teacher(request)
         status = await teacher.status(_query(request).after, _LONGEST_WAIT_S)
         if not request.transport or request.transport.is_closing():
@@ -160,6 +165,10 @@ async def body_as(kind: type[_Body], request: web.Request) -> _Body:
         return msgspec.json.decode(await _small_body(request) or b"{}", type=kind)
     except msgspec.ValidationError as error:
         raise InputError(plainly(error)) from None
+
+
+def _teacher_for(rig: Rig) -> type[Teacher[Any, Any]]:
+    return PostureTeacher if isinstance(rig, CameraRig) else ZoneTeacher
 
 
 def _equipment(rig: Rig | None) -> dict[str, object]:

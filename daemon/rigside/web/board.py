@@ -21,26 +21,23 @@ View = dict[str, Any]
 
 
 @dataclass
-class _Person:
-    posture: Posture | None = None
-    counts: dict[str, int] = field(default_factory=dict)
-
-
-@dataclass
 class _Slate:
-    """What has happened on a rig since its athlete came on, or its round or drill began."""
+    """What has happened on a rig since its athlete came on, its round or drill began, or it was taught."""
 
     athlete: str | None = None
     stint: object = None
+    model: object = None
     last: Event | None = None
     zones: Counter[int] = field(default_factory=Counter)
+    repetitions: dict[int, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    """By person."""
 
 
 class Board:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._slates: dict[str, _Slate] = defaultdict(_Slate)
-        self._people: dict[str, dict[int, _Person]] = defaultdict(lambda: defaultdict(_Person))
+        self._postures: dict[str, dict[int, Posture]] = defaultdict(dict)
 
     @property
     def names(self) -> list[str]:
@@ -55,14 +52,15 @@ class Board:
         if isinstance(event, Strike | Vault | Gait | Repetition):
             slate = self._slate(event.rig)
             # A pass that ends because its athlete has left is not the next one's.
-            if event.athlete in {None, self._core.floor.athletes.get(event.rig)}:
+            if event.athlete in {None, slate.athlete}:
                 slate.last = event
             if isinstance(event, Strike):
                 slate.zones[event.zone or 0] += 1
-        if isinstance(event, Posture):
-            self._present(event.rig)[event.person].posture = event
-        elif isinstance(event, Repetition):
-            self._present(event.rig)[event.person].counts[event.exercise] = event.count
+            elif isinstance(event, Repetition):
+                slate.repetitions[event.person][event.exercise] += 1
+        elif isinstance(event, Posture):
+            self._postures[event.rig][event.person] = event
+            self._forget_the_gone(event.rig)
 
     def view(self, name: str) -> View:
         core, review = self._core, self._core.review
@@ -82,13 +80,16 @@ class Board:
         if isinstance(rig, MocapRig):
             return _mocap_view(rig)
         if isinstance(rig, CameraRig):
-            spotlight = rig.judge.spotlight
+            spotlight, counts = rig.judge.spotlight, self._slate(name).repetitions
             return {
                 "kind": "camera",
                 "model": rig.model.credit,
                 "untaught": self._core.loadout.posture_model_for(rig.table)[1],
                 "postures": rig.model.postures,
-                "people": self._present(name),
+                "people": {
+                    person: {"posture": self._postures[name].get(person), "counts": counts.get(person, {})}
+                    for person in rig.judge.present
+                },
                 "person": spotlight.person,
                 "athlete_in_doubt": spotlight.is_in_doubt,
             }
@@ -98,24 +99,25 @@ class Board:
         return {
             "kind": "target",
             "model": rig.kit.model.credit if rig.kit.model and zones else None,
+            "sensors": rig.sensors.count,
             "zones": list(zones.items()),
             "counts": self._slate(name).zones,
         }
 
     def _slate(self, name: str) -> _Slate:
-        floor, slate = self._core.floor, self._slates[name]
-        athlete, activity = floor.athletes.get(name), floor.running.get(name)
-        stint = activity.stint if activity and activity.stint else slate.stint
-        if (athlete, stint) != (slate.athlete, slate.stint):
-            self._slates[name] = slate = _Slate(athlete, stint)
+        floor, rig, slate = self._core.floor, self._core.named.get(name), self._slates[name]
+        stint = (name in floor.running and floor.running[name].stint) or slate.stint
+        owner = floor.athlete_on(name), stint, rig.kit.model if isinstance(rig, TargetRig) else None
+        if owner != (slate.athlete, slate.stint, slate.model):
+            self._slates[name] = slate = _Slate(*owner)
         return slate
 
-    def _present(self, name: str) -> dict[int, _Person]:
-        camera, people = self._core.named[name], self._people[name]
+    def _forget_the_gone(self, name: str) -> None:
+        camera = self._core.named[name]
         assert isinstance(camera, CameraRig)
-        for person in people.keys() - camera.judge.present:
-            del people[person]
-        return people
+        for by_person in self._postures[name], self._slates[name].repetitions:
+            for person in by_person.keys() - camera.judge.present:
+                del by_person[person]
 
 
 def activity_view(activity: Activity | None) -> View | None:

@@ -1,6 +1,7 @@
 """The requests about athletes, setups, labels, rounds and drills. `docs/api.md` lists them."""
 
 import secrets
+from itertools import count
 
 import msgspec
 from aiohttp import web
@@ -29,6 +30,7 @@ class _Labelling(msgspec.Struct, forbid_unknown_fields=True):
 class CoachingApi:
     def __init__(self, driver: Driver, desk: Desk, history: History) -> None:
         self._driver, self._desk, self._history = driver, desk, history
+        self._numbers = count(1)
 
     def routes(self) -> list[web.RouteDef]:
         rig, event = "/api/rigs/{rig:[^/]+}", r"{run:\w{1,64}}/{seq:[0-9]{1,15}}"
@@ -71,7 +73,7 @@ class CoachingApi:
                 raise InputError(f"the model of {name} knows no zone {min(unknown)}; teach it first")
         if name in self._driver.core.floor.running:
             raise InputError(f"stop what is running on {name} first")
-        self._driver.obey(Start(name, plan, secrets.randbits(32)))
+        self._driver.obey(Start(name, plan, secrets.randbits(32), next(self._numbers)))
         return self._activity(name)
 
     async def _steer(self, request: web.Request) -> web.Response:

@@ -14,6 +14,7 @@ from aiohttp import web
 from rigside.history.export import Csv, JsonLines, layout
 from rigside.history.selection import from_words
 from rigside.history.store import History, Unavailable
+from rigside.web.api import reply
 
 STALLED_S = 60.0
 MOST_EXPORTS = 4
@@ -31,7 +32,11 @@ class HistoryApi:
         return [
             web.get("/api/events", self._get_events, allow_head=False),
             web.get("/api/export", self._get_export, allow_head=False),
+            web.get("/api/events/rigs", self._get_rigs),
         ]
+
+    async def _get_rigs(self, request: web.Request) -> web.Response:
+        return reply(await self._history.rigs())
 
     async def _get_events(self, request: web.Request) -> web.StreamResponse:
         pages = self._history.pages(from_words(request.query.items()))

@@ -48,9 +48,8 @@ class Live:
         self._scopes: dict[str, Scope] = {}
         self._growing: set[str] = set()
         self._drawn_s: dict[str, float] = {}
+        self._dropped = 0
         self._loop = asyncio.get_running_loop()
-        self.dropped = 0
-        """Viewers that stalled."""
         driver.outputs.append(self._hear)
         driver.after_tick = self._after_tick
         for camera in self._core.cameras.values():
@@ -81,8 +80,8 @@ class Live:
             self._viewers.discard(viewer)
             self._group_watchers()
         if viewer.has_stalled:
-            self.dropped += 1
-            log.info("dropped a viewer that had stalled")
+            self._dropped += 1
+            log.info("dropped a viewer that had stalled; %d so far", self._dropped)
         return socket
 
     def _welcome(self, viewer: Viewer) -> None:

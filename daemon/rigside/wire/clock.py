@@ -1,16 +1,12 @@
 """From a frame's number to its time on the source's clock, and from that to the host's."""
 
 from collections import deque
-from collections.abc import Sequence
 from statistics import median
 
 from rigside.wire.sequence import frames_apart
 
 _REMEMBERED_S, _ANCHORED_S = 60, 4
 _REMEMBERED_PACKETS = 64
-
-Look = tuple[float, float, float]
-"""At a tick: the latest frame's time on the source's clock, its arrival, and the tick's own time."""
 
 
 class SourceClock:
@@ -50,18 +46,6 @@ class SourceClock:
         paces = [(late[1] - early[1]) / (late[0] - early[0]) for early, late in pairs if late[0] > early[0]]
         if paces:
             self.pace = median(paces)
-
-
-def hidden_delay_s(clock: SourceClock, looks: Sequence[Look], packet_s: float) -> float:
-    """The likeliest delay of the quickest packet, which the clock takes to have none.
-
-    On a link that delivers in batches, the last packet of each has waited for anything up to its own length.
-    Whatever part of that range the arrivals do not show may as well lie before them as after.
-    """
-    if sum(now_s - arrival_s > 1.5 * packet_s for _, arrival_s, now_s in looks) <= len(looks) / 4:
-        return 0.0
-    delays_s = [arrival_s - clock.host_s(source_s) for source_s, arrival_s, _ in looks]
-    return min(max(packet_s - max(delays_s) - min(delays_s), 0), packet_s) / 2
 
 
 class FrameTimes:

@@ -49,6 +49,12 @@ class MarkerJudge(ABC, Generic[Model]):
     def feed(self, motion: Motion) -> None:
         """The next frames: about a tenth of a second of them."""
 
+    def brief(self, post: Post[Model]) -> None:
+        """The rig has been set up anew. What is under way belongs to whoever was on it."""
+        if post.athlete != self.post.athlete:
+            self.settle()
+        self.post = post
+
     def heed(self, label: Label) -> None:
         """The coach's word on an earlier judgment, which may not have been this judge's."""
 

@@ -77,12 +77,6 @@ class MocapRig:
         return [each for each in self.lineup.kinds if chosen is None or chosen == (each or "")]
 
     def set_up(self, setup: Setup) -> None:
-        """What is under way belongs to whoever was on the rig."""
-        before = self._setup
-        if before.athlete and (setup.athlete, setup.subject) != (before.athlete, before.subject):
-            self._pass_on()
-            for judge in self._judges.values():
-                judge.settle()
         self._setup = setup
         self._brief()
 
@@ -171,7 +165,7 @@ class MocapRig:
 
     def _brief(self) -> None:
         for (subject, kind), judge in self._judges.items():
-            judge.post = self._post(subject, kind)
+            judge.brief(self._post(subject, kind))
 
     def _post(self, subject: str | None, kind: str) -> Post[Any]:
         setup, table = self._setup, self.table

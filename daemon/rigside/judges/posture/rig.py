@@ -13,7 +13,7 @@ from rigside.judges.posture.judge import PoseJudge
 from rigside.judges.posture.model import PostureModel
 from rigside.judges.posture.people import Tracked
 from rigside.judges.posture.spotlight import Spotlight
-from rigside.judges.report import SILENT_AFTER_S, Report, Stretch
+from rigside.judges.report import SILENT_AFTER_S, Reading, Report
 from rigside.judges.setup import Setup
 from rigside.skeleton import Bodies
 from rigside.wire import openpose
@@ -26,6 +26,8 @@ from rigside.wire.rows import Tally
 _SLOW_AFTER_STEPS, _LONGEST_PATIENCE_S = 3, 60.0
 _UNDECIDED_FRAMES = 30
 _MANY_A_SECOND = 5
+_HIDING_GAP_S = 1.0
+_BY_ARRIVAL = SourceClock()  # one that is never fitted changes no time
 
 
 class CameraRig:
@@ -52,7 +54,7 @@ class CameraRig:
         self.raw_tap: Callable[[RawFrame], None] | None = None
         """Is shown each frame as it was written."""
         self._clock, self._heard_s, self._long_steps = SourceClock(), -inf, 0
-        self._waits_s = 0.0, 0.0
+        self._waits_s, self._alert_from_s = (0.0, 0.0), -inf
         self._rejected, self._counted = (-inf, ""), (0, 0)
 
     @property
@@ -87,6 +89,12 @@ class CameraRig:
             self.judge.judge_still(bodies, frame.file)
             return
         tracked = self.judge.feed(bodies)
+        if (
+            self.frames == 1
+            or max(self._waits_s[1], step_s) > _HIDING_GAP_S
+            or self.judge.spotlight.is_in_doubt
+        ):
+            self._alert_from_s = self._heard_s
         self.has_seen |= len(bodies) > 0
         self.has_followed |= bool(tracked.ids)
         if self.tap:
@@ -99,10 +107,8 @@ class CameraRig:
         if setup.athlete != spotlight.athlete or setup.person not in {None, spotlight.person}:
             self.judge.spotlight = Spotlight(setup.athlete, setup.person)
 
-    def stretch(self) -> Stretch | None:
-        """None also while nobody can say which of the people is the athlete."""
-        is_blind = not self.frames or self.judge.spotlight.is_in_doubt or self._long_steps
-        return None if is_blind else Stretch(self, -inf, self._heard_s)
+    def reading(self) -> Reading | None:
+        return Reading(_BY_ARRIVAL, self._alert_from_s, self._heard_s, self._heard_s) if self.frames else None
 
     def fault(self) -> str | None:
         """What keeps its frames from being judged."""

@@ -17,6 +17,7 @@ from rigside.wire.target import Packet
 UNSURE_BELOW = 0.6
 _NO_MODEL = ModelCredit()
 _NEAR_GAP_S = 0.015
+_DEAF_S = 0.07  # after a gap, until the detector has enough to look back on
 _HIDING_GAP_S = 0.02  # from this length, a gap now and then hides a blow
 
 
@@ -51,8 +52,8 @@ class StrikeJudge:
         }
         self._origin: int | None = None
         self._next = self._gap_end = 0
-        self.unbroken_from = 0
-        """The frame after the last gap that could have hidden a blow."""
+        self.alert_from_s = 0.0
+        """Since when no gap could have hidden a blow."""
         self._cut_short = self._vetoed = self._uncollected = False
         self._model: ZoneModel | None = None
         self._taught = False
@@ -74,11 +75,12 @@ class StrikeJudge:
         if self._uncollected:
             self._hand_over()
         if self._origin is None:
-            self._origin = self._next = self.unbroken_from = first
+            self._origin = self._next = first
+            self.alert_from_s = self._time_of(first) + _DEAF_S
         if first != self._next:
             self._gap_end = first
             if first - self._next >= _HIDING_GAP_S * self._rate_hz:
-                self.unbroken_from = first
+                self.alert_from_s = self._time_of(first) + _DEAF_S
         self._next = first + len(words) // self.frame_bytes
         while stage := self._advance(self._state, self._ring, self._trace, words, first - self._origin):
             self._stages[stage]()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rigside.errors import BadPacket
 from rigside.events import Strike, ZoneJudgment
-from rigside.judges.report import Report, Stretch
+from rigside.judges.report import Reading, Report
 from rigside.judges.strike.features import Window
 from rigside.judges.strike.health import HealthWatch
 from rigside.judges.strike.judge import StrikeJudge
@@ -16,13 +16,11 @@ from rigside.judges.strike.model import ZoneModel
 from rigside.judges.strike.mounts import MountWatch
 from rigside.judges.strike.scope import Scope
 from rigside.judges.strike.sensors import Sensors
-from rigside.wire.clock import FrameTimes, Look, SourceClock, hidden_delay_s
+from rigside.wire.clock import FrameTimes, SourceClock
 from rigside.wire.sequence import LinkCounts, Sequencer
 from rigside.wire.target import Packet, Stream
 
 _MOST_UNWATCHED = 64
-_MOST_LOOKS = 50  # less time than the clock keeps its quickest packet
-_DEAF_S = 0.07  # after a gap, until the detector has enough to look back on
 
 
 class Seen(NamedTuple):
@@ -66,7 +64,7 @@ class TargetRig:
     @property
     def pace(self) -> float:
         """Host seconds per second of the target's clock."""
-        return self._clock.pace
+        return self.clock.pace
 
     @property
     def zone_names(self) -> dict[int, str | None]:
@@ -76,17 +74,12 @@ class TargetRig:
             return {}
         return {zone: details.zone_names[zone - 1] for zone in sorted(details.zones)}
 
-    def host_s(self, time_s: float) -> float:
-        """Finer than an event's `occurred_at`, and too slow for it."""
-        packet_s = self._sequencer.packet_frames / self.stream[2]
-        return self._clock.host_s(time_s) - hidden_delay_s(self._clock, self._looks, packet_s)
-
-    def stretch(self) -> Stretch | None:
-        if not self._sequencer.started:
+    def reading(self) -> Reading | None:
+        sequencer = self._sequencer
+        if not sequencer.started:
             return None
-        first, last = self._judge.unbroken_from, self._sequencer.next - 1
-        since_s, until_s = (self._clock.host_s(self._times.of(frame)) for frame in (first, last))
-        return Stretch((self._judge, first), since_s + _DEAF_S, until_s)
+        times_s = self._judge.alert_from_s, self._times.of(sequencer.next - 1), sequencer.advanced_s
+        return Reading(self.clock, *times_s, sequencer.packet_frames / self.stream[2])
 
     def scope(self) -> Scope:
         return self._judge.scope()
@@ -110,8 +103,7 @@ class TargetRig:
             self._watch_mounts(*self._unwatched.popleft())
         if self._sequencer.advanced_s == self._settled_s:
             return
-        if reading := self._read_clock():
-            self._looks.append((*reading, now_s))
+        self._read_clock()
         if self._sequencer.has_stalled(now_s):
             self.settle()
 
@@ -151,8 +143,7 @@ class TargetRig:
     def _begin(self, packet: Packet) -> None:
         """Forget all that was estimated from the stream."""
         self.stream = packet.stream
-        self._clock: SourceClock = SourceClock()
-        self._looks: deque[Look] = deque(maxlen=_MOST_LOOKS)
+        self.clock: SourceClock = SourceClock()
         self._times: FrameTimes = FrameTimes(packet.stream[2])
         # Left for the next tick, as work done at once would hold up the strike on its way out.
         self._unwatched: deque[tuple[Window, ZoneModel | None]] = deque(maxlen=_MOST_UNWATCHED)
@@ -185,13 +176,10 @@ class TargetRig:
         if self._mounts.loose or self.sensors.troubled:
             self.sensors.mark_loose(self._mounts.loose)
 
-    def _read_clock(self) -> tuple[float, float] | None:
-        if not self._sequencer.started:
-            return None
-        reading = self._times.of(self._sequencer.next - 1), self._sequencer.advanced_s
-        self._clock.observe(*reading)
-        return reading
+    def _read_clock(self) -> None:
+        if self._sequencer.started:
+            self.clock.observe(self._times.of(self._sequencer.next - 1), self._sequencer.advanced_s)
 
     def _occurred_at(self, time_s: float) -> datetime | None:
         self._read_clock()
-        return self._to_utc(self._clock.host_s(time_s))
+        return self._to_utc(self.clock.host_s(time_s))

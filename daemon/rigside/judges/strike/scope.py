@@ -38,17 +38,16 @@ class Scope:
     def is_complete(self) -> bool:
         return self._next >= self._end
 
-    def extend(self) -> bool:
-        """Take the frames that have come since, and say whether there were any."""
+    def extend(self) -> None:
+        """Take the frames that have come since."""
         frames = np.arange(self._next, min(self._state["frame"].item(), self._end))
         if not len(frames):
-            return False
+            return
         rows = frames % len(self._trace)
         trace = self._trace.take(rows)
         trace["unbroken"][frames < self._state["taken"].item() - len(self._trace)] = 0  # overwritten
         self._pieces.append((self._ring.take(rows, axis=0), trace))
         self._next += len(frames)
-        return True
 
     def waveform(self) -> Waveform:
         samples, trace = (np.concatenate(parts) for parts in zip(*self._pieces, strict=True))

@@ -50,6 +50,7 @@ class VaultJudge(MarkerJudge[VaultModel]):
         super().__init__(post)
         self._attempts: dict[str | None, list[_Attempt]] = defaultdict(list)
         """By athlete."""
+        self._next_post = post
         self._begin()
 
     @staticmethod
@@ -68,6 +69,12 @@ class VaultJudge(MarkerJudge[VaultModel]):
             self._watch(motion.points[-1, :2, 2].tolist(), elapsed_s)
         elif now_s >= self._due_s:
             self._look(is_last=False)
+
+    def brief(self, post: Post[VaultModel]) -> None:
+        """An attempt keeps the athlete and the bar that it began with."""
+        self._next_post = post
+        if self._climbing_s is None:
+            self.post = post
 
     def heed(self, label: Label) -> None:
         for attempt in self._attempts.get(label.athlete, ()):
@@ -93,6 +100,7 @@ class VaultJudge(MarkerJudge[VaultModel]):
         self._rest()
 
     def _rest(self) -> None:
+        self.post = self._next_post
         self._low_m, self._due_s = math.inf, math.inf
         self._climbing_s: float | None = None
         self._flight: Flight | None = None

@@ -13,7 +13,8 @@ export const feed = {
   state: "opening",
   rigs: new Map(),
   athletes: new Map(),
-  /** The daemon's, at its last heartbeat. */
+  /** These two are the daemon's, at its last heartbeat. */
+  run: null,
   unixS: 0,
 };
 
@@ -78,7 +79,7 @@ function tell(message) {
 
 function beat({ run, rigs, athletes, unix_s }) {
   ping(); // a hidden page's timers sleep, and the daemon drops a page that says nothing
-  feed.unixS = unix_s;
+  [feed.run, feed.unixS] = [run, unix_s];
   feed.rigs = new Map(rigs.map((name) => [name, feed.rigs.get(name)]));
   if (roster !== (roster = `${run}/${athletes}`)) loadAthletes().catch(() => (roster = null));
   if (feed.state !== "open") {

@@ -16,6 +16,7 @@ export const canSound = () => audio?.state === "running";
 
 // A browser allows sound, and keeps its screen on, only after a tap.
 addEventListener("click", () => {
+  if (navigator.audioSession) navigator.audioSession.type = "playback"; // or an iPad's silent mode mutes it
   audio ??= Object.assign(new AudioContext(), { onstatechange: redraw });
   audio.resume();
   navigator.wakeLock?.request("screen").catch(() => {});

@@ -2,9 +2,28 @@
 
 import { Refusal, query } from "../api.js";
 import { h, morph, redraw } from "../dom.js";
+import { feed } from "../feed.js";
 import { NOTHING, STATES, doubts, sentence } from "../words.js";
 
 const TOAST_MS = 7000;
+const DOUBLE_TAP = { ms: 400, pixels: 30 };
+
+let lastTap = null;
+
+// The second tap of a double one would land on whatever the first has put there, such as Resume or Undo.
+function passOverSecondTap(tap) {
+  if (!tap.detail || tap.target.closest(".repeatable, .zone, input, label")) return;
+  const [before, { timeStamp, clientX, clientY }] = [lastTap, tap];
+  const isSecond =
+    before &&
+    timeStamp - before.timeStamp < DOUBLE_TAP.ms &&
+    Math.hypot(clientX - before.clientX, clientY - before.clientY) < DOUBLE_TAP.pixels;
+  if (isSecond) {
+    tap.preventDefault();
+    tap.stopPropagation();
+  } else lastTap = { timeStamp, clientX, clientY };
+}
+addEventListener("click", passOverSecondTap, { capture: true });
 
 export const address = (screen, keys) => `#${screen}?${query(keys)}`;
 
@@ -19,7 +38,7 @@ export async function attempt(work, complain = toast) {
   redraw();
 }
 
-function toast(text) {
+export function toast(text) {
   document.querySelector(".toast")?.remove();
   const note = document.body.appendChild(h("p.toast", { role: "alert" }, text));
   setTimeout(() => note.remove(), TOAST_MS);
@@ -59,7 +78,9 @@ export function ask(heading, content, { verb, work, isRisky } = {}) {
     if (isBusy) return;
     [problem, isBusy] = [null, true];
     update();
-    await attempt(deed, (text) => (problem = text));
+    // A request that was sent now might take effect long after the coach has given up on it.
+    if (feed.state === "lost") problem = "The connection is lost.";
+    else await attempt(deed, (text) => (problem = text));
     isBusy = false;
     problem ? update() : dialog.close();
   };

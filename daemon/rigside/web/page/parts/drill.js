@@ -159,8 +159,8 @@ export function drillPanel(rig) {
       const { cue, answer, plan } = activity;
       const [nowS, names] = [daemonNow(), new Map(view.zones)];
       const isCalled = Boolean(cue) && feed.state === "open" && nowS !== null && nowS >= cue.due_s;
-      if (isCalled) report(activity.number, cue);
-      else if (cue) redraw();
+      if (isCalled && !document.querySelector("dialog[open]")) report(activity.number, cue);
+      else if (cue && !isCalled) redraw();
       return h(
         "section.drill",
         h("div.card.map", bodyMap(view.zones, inOrder(isCalled ? cue.zones : []))),

@@ -97,7 +97,7 @@ function roundReport(round, comparison) {
 
 function outages({ outage_s, outages_s }) {
   const spans = outages_s.slice(0, 3).map(([from, to]) => `${minutes(Math.floor(from))} to ${minutes(to)}`);
-  return `Not heard for ${number(outage_s, 1)} s (${spans.join(", ")}${outages_s.length > 3 ? " and more" : ""}). That time is left out.`;
+  return `Nothing could be judged for ${number(outage_s, 1)} s (${spans.join(", ")}${outages_s.length > 3 ? " and more" : ""}). That time is left out.`;
 }
 
 function lastTime(round, comparison) {

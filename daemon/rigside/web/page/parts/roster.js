@@ -9,8 +9,11 @@ const MANY = 12;
 
 export const setUp = (rig, changes) => call("PATCH", path`rigs/${rig}/setup`, changes);
 
+/** Whatever the case and the accents. */
+const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").trim().toLowerCase();
+
 export const matching = (typed) =>
-  [...feed.athletes].filter(([, { name }]) => name.toLowerCase().includes(typed.trim().toLowerCase()));
+  [...feed.athletes].filter(([, { name }]) => plain(name).includes(plain(typed)));
 
 export const searchField = (search) =>
   h("input", {
@@ -63,6 +66,8 @@ export function chooseAthlete(rig, { setup, activity }) {
       searchField(search),
       h(
         "div.options",
+        { tabindex: -1, autofocus: true }, // or the search field would raise a keyboard over them
+        typed && !matching(typed).length && h("p.hint", "Nobody has that name."),
         matching(typed).map(([id, { name }]) =>
           option(name, () => choose(id), { "aria-pressed": String(id === setup.athlete) }),
         ),

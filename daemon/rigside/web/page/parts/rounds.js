@@ -53,7 +53,7 @@ export function timer(rig, activity) {
     h(
       "div",
       h("strong", phaseOf(activity)),
-      h("span", `Round ${round} of ${plan.rounds}`),
+      h("span", `${phase === "rest" ? "Next is round" : "Round"} ${round} of ${plan.rounds}`),
       h("small", { hidden: canSound() }, "Tap anywhere to hear the bell"),
     ),
     h("time", { role: "timer" }, minutes(timeLeft(activity))),
@@ -62,22 +62,29 @@ export function timer(rig, activity) {
 }
 
 let followed = null;
-let working = null;
+let working;
 
-/** The round that is being fought, if one is. */
-function roundOn(rig) {
-  const activity = feed.rigs.get(rig)?.activity;
-  return isRounds(activity) && activity.phase === "work" ? `${activity.number}/${activity.round}` : null;
+/** The round that is being fought, or null. It goes by the clock, so a slow link cannot hold up the bell. */
+function roundAt({ activity }, nowS) {
+  if (!isRounds(activity)) return null;
+  const hasEnded = activity.ends_s !== null && nowS >= activity.ends_s;
+  return (activity.phase === "work") !== hasEnded ? `${activity.number}/${activity.round}` : null;
+}
+
+function listenForBell() {
+  const [view, nowS, before] = [feed.rigs.get(followed), daemonNow(), working];
+  if (!view || nowS === null) return;
+  working = roundAt(view, nowS);
+  if (before !== undefined && before !== working) ring(working ? 1 : 3);
 }
 
 /** The bell of the rig that was last opened goes on ringing on the other screens. */
 export function followBell(rig) {
-  [followed, working] = [rig, roundOn(rig)];
+  if (rig !== followed) [followed, working] = [rig, undefined];
 }
 
-listen(({ type, name }) => {
-  if (type !== "rig" || name !== followed) return;
-  if (working !== (working = roundOn(name)) && feed.state === "open") ring(working ? 1 : 3);
-});
-
-setInterval(() => [...feed.rigs.values()].some((view) => view.activity) && redraw(), 100);
+listen(listenForBell); // a hidden page's timers sleep
+setInterval(() => {
+  listenForBell();
+  if ([...feed.rigs.values()].some((view) => view.activity)) redraw();
+}, 100);

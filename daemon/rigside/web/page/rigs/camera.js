@@ -19,6 +19,10 @@ const COLOURS = 6;
 const [WIDTH, HEIGHT, MARGIN] = [640, 520, 50];
 const SHRINKING = 0.002;
 
+/** The least and the most on each axis. */
+const extent = (points) =>
+  [0, 1].map((axis) => [Math.min, Math.max].map((end) => end(...points.map((point) => point[axis]))));
+
 export function postureTitle(event) {
   if (!event || event.flags.includes("too_few_joints")) return "Not seen well";
   return title(event.posture) + (event.flags.includes("unsure") ? "?" : "");
@@ -30,8 +34,7 @@ export function cameraPanel(rig) {
 
   /** The picture's size is not known, so the view takes in wherever people have lately been. */
   function frame(joints) {
-    const along = (axis) => joints.map((joint) => joint[axis]);
-    const now = [0, 1].map((axis) => [Math.min(...along(axis)), Math.max(...along(axis))]);
+    const now = extent(joints);
     bounds = (bounds ?? now).map(([low, high], axis) => {
       const [least, most] = now[axis];
       return [
@@ -57,23 +60,19 @@ export function cameraPanel(rig) {
     const points = joints.map((joint) => (joint[2] > 0 ? place(joint) : null));
     const [seen, face] = [points.filter(Boolean), points.slice(0, FACE_JOINTS).filter(Boolean)];
     const mean = (some, axis) => some.reduce((sum, point) => sum + point[axis], 0) / some.length;
-    const extent = (axis) =>
-      Math.max(...seen.map((point) => point[axis])) - Math.min(...seen.map((point) => point[axis]));
-    const size = Math.max(extent(0), extent(1));
+    if (!seen.length) return null;
+    const [[left, right], [top, bottom]] = extent(seen);
+    const size = Math.max(right - left, bottom - top);
     return s(
       "g.skeleton",
       { class: `colour${person % COLOURS}`, onclick: () => attempt(() => choose?.(person)) },
+      s("rect", { x: left, y: top, width: right - left, height: bottom - top }), // to be tapped
       s("path", {
         d: LIMBS.map((limb) => line(limb.map((joint) => points[joint]))).join(""),
         "stroke-width": Math.max(size / 36, 3),
       }),
       face.length > 0 && s("circle", { cx: mean(face, 0), cy: mean(face, 1), r: size / 18 }),
-      seen.length > 0 &&
-        s(
-          "text",
-          { x: mean(seen, 0), y: Math.min(Math.max(...seen.map(([, y]) => y)) + 30, HEIGHT - 8) },
-          person,
-        ),
+      s("text", { x: (left + right) / 2, y: Math.min(bottom + 30, HEIGHT - 8) }, person),
     );
   }
 

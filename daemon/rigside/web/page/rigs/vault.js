@@ -1,6 +1,6 @@
 // A runway: the hips' path against the bar, the verdict and advice, labels, and where the bar is.
 
-import { call, keyOf, path } from "../api.js";
+import { Refusal, call, keyOf, path } from "../api.js";
 import { h, s } from "../dom.js";
 import { athleteName } from "../feed.js";
 import { chart, isNarrow, line } from "../parts/chart.js";
@@ -164,8 +164,20 @@ function barControls(rig, { bar, bar_is_marked, setup }) {
   const standardsM = setup.standards_m ?? measuredM;
   const raise = (label, byM) =>
     button(label, () => setUp(rig, { bar_height_m: +(heightM + byM).toFixed(3) }), {
+      class: "repeatable",
       disabled: heightM === null,
     });
+  const setBar = button("Set bar", () => askForBar(rig, heightM, standardsM, measuredM));
+  if (bar_is_marked) {
+    return h(
+      "div.spread",
+      h(
+        "p.hint",
+        `The bar's markers show where it is. If they are not seen, it is taken to be at ${number(heightM, 2)} m.`,
+      ),
+      setBar,
+    );
+  }
   return h(
     "div.card.standards",
     h(
@@ -173,13 +185,7 @@ function barControls(rig, { bar, bar_is_marked, setup }) {
       figure("Bar", number(heightM, 2), "m"),
       figure("Standards", number(centimetres(standardsM)), "cm"),
     ),
-    h("p.hint", bar_is_marked && "Its markers outrank this."),
-    h(
-      "div.actions",
-      raise("−5 cm", -BAR_STEP_M),
-      raise("+5 cm", BAR_STEP_M),
-      button("Set bar", () => askForBar(rig, heightM, standardsM, measuredM)),
-    ),
+    h("div.actions", raise("−5 cm", -BAR_STEP_M), raise("+5 cm", BAR_STEP_M), setBar),
   );
 }
 
@@ -203,11 +209,14 @@ function askForBar(rig, heightM, standardsM, measuredM) {
       "Where they stood when the bar's place was measured. Needed once, to move them.",
     ),
   ];
-  const work = ({ height, standards, measured }) =>
-    setUp(rig, {
+  const work = ({ height, standards, measured }) => {
+    if (standards !== null && measured === null)
+      throw new Refusal("Say where the standards stood when the rig was set up.");
+    return setUp(rig, {
       bar_height_m: height,
       standards_m: metres(standards),
       measured_standards_m: metres(measured),
     });
+  };
   ask("The bar", fields, { verb: "Save", work });
 }

@@ -1,6 +1,6 @@
 // What has been stored, by athlete, rig and kind, and its export.
 
-import { events, keyOf, query } from "../api.js";
+import { call, events, keyOf, query } from "../api.js";
 import { h } from "../dom.js";
 import { athleteName, feed } from "../feed.js";
 import { address, ask, attempt, button, empty, table } from "../parts/controls.js";
@@ -69,7 +69,7 @@ const KINDS = {
     "Repetitions",
     {
       Exercise: (each) => EXERCISES[each.exercise],
-      Count: (each) => each.count,
+      Depth: (each) => amount(each.depth_deg, 0, "degrees"),
       Tempo: (each) => amount(each.tempo_s, 1, "s"),
     },
   ],
@@ -79,7 +79,7 @@ export function historyScreen({ athlete, rig, kind, from, to }) {
   kind = Object.hasOwn(KINDS, kind) ? kind : "round";
   const filters = { athlete, rig, kind, from, to };
   const selection = { athlete, rig, since: startOf(from, 0), until: startOf(to, 1) };
-  let [rows, labels, hasMore] = [null, new Map(), false];
+  let [rows, labels, hasMore, rigs] = [null, new Map(), false, []];
 
   async function loadLabels() {
     const oldest = rows.at(-1);
@@ -167,7 +167,9 @@ export function historyScreen({ athlete, rig, kind, from, to }) {
     );
 
   return {
-    hear: ({ type }) => type === "open" && attempt(() => load([])),
+    hear: ({ type }) =>
+      type === "open" &&
+      attempt(() => Promise.all([load([]), call("GET", "events/rigs").then((names) => (rigs = names))])),
     draw: () => [
       h(
         "div.toolbar",
@@ -189,7 +191,7 @@ export function historyScreen({ athlete, rig, kind, from, to }) {
           "rig",
           "Rig",
           "Every rig",
-          [...new Set([...feed.rigs.keys(), rig].filter(Boolean))].map((name) => [name, name]),
+          [...new Set([...rigs, rig].filter(Boolean))].map((name) => [name, name]),
         ),
         day("from", "From"),
         day("to", "To"),

@@ -3,7 +3,7 @@
 import { events, keyOf } from "../api.js";
 import { h } from "../dom.js";
 import { athleteName, feed } from "../feed.js";
-import { address, attempt, button, empty, state } from "../parts/controls.js";
+import { address, attempt, button, empty, state, toast } from "../parts/controls.js";
 import { askForDrill, drillPanel } from "../parts/drill.js";
 import { background, report, reportTitle } from "../parts/reports.js";
 import { chooseAthlete, setUp } from "../parts/roster.js";
@@ -18,6 +18,7 @@ const REPORTS = ["round", "drill"];
 const MOST_RECENT = 80;
 const RECENT_S = 3 * 3600;
 const REPORT_STAYS_S = 300;
+const AFTER_THE_BELL_S = 5;
 
 export function rigScreen({ name }) {
   const panels = {
@@ -31,6 +32,7 @@ export function rigScreen({ name }) {
   const recent = new Map([REPORTS, panels.vault.kinds, panels.gait.kinds].map((kinds) => [kinds, []]));
   let shown = { key: null };
   let roster = null;
+  let busyIn = null;
 
   /** What came before this page was opened, or while its connection was lost. */
   async function catchUp(kinds) {
@@ -44,15 +46,9 @@ export function rigScreen({ name }) {
     ]);
   }
 
-  function lastReport({ activity, setup }) {
+  function lastReport(view) {
     const event = recent.get(REPORTS).at(-1);
-    if (!event || shown.closed === keyOf(event) || (event.athlete && !feed.athletes.has(event.athlete)))
-      return null;
-    const isFresh = activity
-      ? activity.phase !== "work" && event.bout === activity.number
-      : feed.unixS - Date.parse(event.at) / 1000 < REPORT_STAYS_S &&
-        event.athlete === (setup.athlete ?? null);
-    if (!isFresh) return null;
+    if (!event || !isFresh(event, view)) return null;
     if (shown.key !== keyOf(event)) {
       const opened = (shown = { key: keyOf(event) });
       attempt(async () => (opened.more = await background(event)));
@@ -63,7 +59,7 @@ export function rigScreen({ name }) {
       h(
         "div.spread",
         h("h2", heading),
-        button("Close", () => (shown.closed = shown.key)),
+        button("Close", () => sessionStorage.setItem("closed", shown.key)),
       ),
       report(event, shown.more),
     );
@@ -89,7 +85,12 @@ export function rigScreen({ name }) {
       ) {
         attempt(() => Promise.all([...recent.keys()].map(catchUp)));
       }
-      if (type === "beat" && !feed.rigs.has(name)) followFirstHeard(name);
+      if (type === "beat") {
+        if (busyIn && busyIn !== feed.run)
+          toast("The daemon has started again, which ended the round or drill.");
+        busyIn = feed.rigs.get(name)?.activity && feed.run;
+        if (!feed.rigs.has(name)) followFirstHeard(name);
+      }
       if ((event ?? message).rig !== name) return;
       for (const [kinds, kept] of recent) {
         const isNew = kinds.includes(event?.kind) && !kept.some((each) => keyOf(each) === keyOf(event));
@@ -115,6 +116,17 @@ export function rigScreen({ name }) {
   };
 }
 
+/** A report stays through the rest, or until it is closed, the athlete goes on or another comes. */
+function isFresh(report, { activity, setup, last }) {
+  const isOfNobody = report.athlete && !feed.athletes.has(report.athlete);
+  if (report.run !== feed.run || sessionStorage.getItem("closed") === keyOf(report) || isOfNobody)
+    return false;
+  if (activity) return activity.phase !== "work" && report.bout === activity.number;
+  const ageS = (at) => (at - Date.parse(report.at)) / 1000;
+  const hasGoneOn = last && ageS(Date.parse(last.at)) > AFTER_THE_BELL_S;
+  return !hasGoneOn && ageS(1000 * feed.unixS) < REPORT_STAYS_S && report.athlete === (setup.athlete ?? null);
+}
+
 /** A table of targets gives way to its rig, which has the board's id after its name. */
 function followFirstHeard(table) {
   const name = [...feed.rigs.keys()].find((each) => each.replace(/-\d+$/, "") === table);
@@ -137,7 +149,7 @@ function toolbar(name, view) {
         }),
         isIdle && button("Rounds", () => askForRounds(name)),
         isIdle && isTarget && view.zones.length > 0 && button("Drill", () => askForDrill(name, view.zones)),
-        isIdle && h("a.button", { href: address("teach", { name }) }, "Teach"),
+        isIdle && view.sensors !== 1 && h("a.button", { href: address("teach", { name }) }, "Teach"),
       ),
   );
 }
@@ -164,7 +176,8 @@ function modelNotice(name, view) {
   return doubt && h("p.notice", `${doubt}.`, h("a", { href: address("teach", { name }) }, "Teach it"));
 }
 
-function modelDoubt({ kind, model, judges = {}, untaught, last }) {
+function modelDoubt({ kind, model, judges = {}, untaught, last, sensors }) {
+  if (sensors === 1) return null; // a bag has no zones
   if ([model, ...Object.values(judges)].some((each) => each?.trained_on === "simulation")) {
     return "This model has only seen simulation, so it may be wrong on a real rig";
   }

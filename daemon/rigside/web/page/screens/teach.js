@@ -4,21 +4,13 @@ import { Refusal, call, path } from "../api.js";
 import { h, redraw } from "../dom.js";
 import { feed } from "../feed.js";
 import { bodyMap } from "../parts/bodymap.js";
-import {
-  address,
-  attempt,
-  button,
-  empty,
-  field,
-  figure,
-  numberField,
-  submitting,
-} from "../parts/controls.js";
+import { address, attempt, button, empty, figure } from "../parts/controls.js";
+import { vaultAdvice, wishes } from "../parts/wishes.js";
 import { cameraPanel } from "../rigs/camera.js";
 import { chirp, ring } from "../sound.js";
 import { percent, sentence, title } from "../words.js";
 
-const BUSY = ["collecting", "training"];
+const LOOK_EVERY_MS = 300;
 const SHOWN_NOTES = 3;
 const OBSTACLES = {
   nobody: "Nobody is in view",
@@ -31,44 +23,45 @@ const OBSTACLES = {
 export function teachScreen({ name }) {
   const lesson = path`rigs/${name}/lesson`;
   const camera = cameraPanel(name);
-  let [status, notes, following, isAfresh] = [null, [], null, false];
+  let [status, isAfresh, isOwn] = [null, false, false];
+  let [asked, answered] = [0, 0];
 
-  function take(next) {
+  /** Each request about a lesson gives its status. */
+  async function request(method, where, body) {
+    const turn = ++asked;
+    const next = await call(method, where, body);
+    if (turn < answered && method === "GET") return;
     const [before, now] = [status, next].map(
       (each) =>
         each && { due: each.zone ?? each.posture, done: each.counts.reduce((sum, count) => sum + count) },
     );
     if (before && now.due !== before.due) ring(1);
     else if (before && now.done > before.done) chirp();
-    notes = [...new Map([...notes, ...next.notes])].slice(-SHOWN_NOTES);
-    status = next;
+    [status, answered] = [next, turn];
     redraw();
   }
 
-  /** Takes the status that a request gives, and follows the lesson for as long as it is busy. */
-  async function follow(method, where, body) {
-    const first = await call(method, where, body);
-    following?.abort();
-    const { signal } = (following = new AbortController());
-    if (method === "PUT") [notes, isAfresh] = [[], false];
-    take(first);
-    (async () => {
-      while (BUSY.includes(status.phase))
-        take(await call("GET", `${lesson}?after=${status.revision}`, undefined, { signal }));
-    })().catch(unlessRefused); // it is taken up again with the connection
-  }
+  // It asks often rather than waits for news, since the daemon pauses a lesson whose waiting client has gone.
+  const look = () => request("GET", lesson).catch(unlessRefused);
+  const looking = setInterval(
+    () => status && feed.state === "open" && !document.hidden && look(),
+    LOOK_EVERY_MS,
+  );
 
   /** With nobody reading the prompts, whatever the rig senses would be given the wrong names. */
   function leave() {
-    if (status?.phase === "collecting")
-      call("POST", `${lesson}/pause`, undefined, { keepalive: true }).catch(unlessRefused);
+    if (isOwn) call("POST", `${lesson}/pause`, undefined, { keepalive: true }).catch(unlessRefused);
+    isOwn = false;
   }
   const leaveIfHidden = () => document.hidden && leave();
   document.addEventListener("visibilitychange", leaveIfHidden);
 
-  const begin = (wish) => attempt(() => follow("PUT", lesson, wish));
-  const step = (label, which, attributes) =>
-    button(label, () => follow("POST", `${lesson}/${which}`), attributes);
+  const begin = (wish) =>
+    attempt(async () => {
+      await request("PUT", lesson, wish);
+      [isAfresh, isOwn] = [false, true];
+    });
+  const step = (label, which) => button(label, () => request("POST", `${lesson}/${which}`));
   const afresh = (label) => button(label, () => (isAfresh = true));
 
   function stage() {
@@ -78,7 +71,7 @@ export function teachScreen({ name }) {
         ? { per_zone: Math.min(2 * status.per_zone, 1000) }
         : { per_posture: Math.min(2 * status.per_posture, 20) };
     const actions = {
-      collecting: [step("Undo", "undo"), step("Pause", "pause"), step("Train now", "train")],
+      collecting: [step("Pause", "pause"), step("Undo", "undo"), step("Train now", "train")],
       paused: [
         button("Resume", () => begin({}), { class: "primary" }),
         step("Undo", "undo"),
@@ -103,16 +96,16 @@ export function teachScreen({ name }) {
         status.outcome && result(status.outcome),
         objection && h("p.notice.degraded", sentence(objection)),
       ),
-      h("ul.notes", !status.outcome && notes.map(([, text]) => h("li", text))),
+      h("ul.notes", !status.outcome && status.notes.slice(-SHOWN_NOTES).map(([, text]) => h("li", text))),
       h("div.actions", actions[phase]),
     );
   }
 
   function body(view) {
     if (view.kind === "mocap") return vaultAdvice(name);
-    if (!status || isAfresh) return wishes(view, begin);
+    if (!status || isAfresh) return wishes(view, status, begin);
     if (view.kind === "camera") return camera.draw(view, stage());
-    const look = (zone) => ({
+    const progress = (zone) => ({
       class: zone === status.zone && status.phase === "collecting" && "asked",
       text: status.counts[zone - 1],
     });
@@ -122,7 +115,7 @@ export function teachScreen({ name }) {
         "div.card.map",
         bodyMap(
           status.zones.map((each, index) => [index + 1, each]),
-          look,
+          progress,
         ),
       ),
       stage(),
@@ -133,15 +126,15 @@ export function teachScreen({ name }) {
     rig: name,
     hear(message) {
       camera.hear(message);
-      if (message.type !== "open") return;
-      follow("GET", lesson).catch((error) => {
-        unlessRefused(error);
-        status = null;
-      });
+      // A target that has just been heard may have a lesson left from an earlier run.
+      const isNews = status
+        ? message.event?.kind === "strike"
+        : message.type === "rig" && message.name === name;
+      if (message.type === "open" || isNews) look();
     },
     close() {
       leave();
-      following?.abort();
+      clearInterval(looking);
       document.removeEventListener("visibilitychange", leaveIfHidden);
     },
     draw() {
@@ -164,54 +157,6 @@ export function teachScreen({ name }) {
 
 function unlessRefused(error) {
   if (!(error instanceof Refusal)) throw error;
-}
-
-function wishes(view, begin) {
-  const split = (text) =>
-    text
-      ?.split(",")
-      .map((each) => each.trim())
-      .filter(Boolean);
-  const isCamera = view.kind === "camera";
-  const submit = ({ names, ...rest }) => begin({ ...rest, [isCamera ? "postures" : "zones"]: split(names) });
-  const fields = isCamera
-    ? [
-        h(
-          "p",
-          "Stand nearest to the camera, wholly in view. The page calls each posture, and you hold it for a few seconds.",
-        ),
-        field(
-          "Postures, with commas between",
-          { name: "names", required: true, autocapitalize: "none" },
-          `It already knows: ${view.postures.join(", ")}.`,
-        ),
-        h(
-          "div.pairs",
-          numberField("Holds of each", "per_posture", 3, [2, 20, 1]),
-          numberField("Seconds to get into each", "countdown_s", 8, [0, 60, 1]),
-        ),
-        field("Forget the other postures", { type: "checkbox", name: "only" }),
-      ]
-    : [
-        h("p", "The page calls each zone in turn. Hit it again and again, and vary the force and the angle."),
-        field("Zones, with commas between", {
-          name: "names",
-          value: view.zones.map(([zone, each]) => each ?? `zone_${zone}`).join(", "),
-          autocapitalize: "none",
-        }),
-        numberField("Strikes on each", "per_zone", 20, [3, 1000, 1]),
-      ];
-  const fresh = field("Begin afresh, even if an unfinished lesson has these names", {
-    type: "checkbox",
-    name: "fresh",
-  });
-  return h(
-    "form.card.fields.wishes",
-    { onsubmit: submitting(submit) },
-    fields,
-    fresh,
-    h("button.primary", "Begin"),
-  );
 }
 
 function prompt(status) {
@@ -261,19 +206,3 @@ function result({ accuracy, accuracy_before, wiring, displaced = {} }) {
     warnings.filter(Boolean).map((text) => h("p.notice.degraded", text)),
   ];
 }
-
-const vaultAdvice = (name) =>
-  h(
-    "div.card.fields.wishes",
-    h(
-      "p",
-      "A runway learns from your labels. Tap Made or Missed after each attempt, or later in the ",
-      h("a", { href: address("history", { rig: name, kind: "vault" }) }, "history"),
-      ".",
-    ),
-    h(
-      "p",
-      "With some of each, whoever looks after the daemon trains a model on its recordings, and names it as this rig's model:",
-    ),
-    h("pre", "rigside train vault DATA_DIR/recordings --out vault.npz"),
-  );
