@@ -6,12 +6,13 @@ import multiprocessing
 import socket
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from urllib.request import Request
 
 import numpy as np
-from aiohttp import web
+from aiohttp import ClientSession, web
 
 import history
 from harness import free_port, running
@@ -67,7 +68,7 @@ def beside(work, *arguments):
 
 def summary(name, delays_s):
     median, p95, worst = 1e3 * np.percentile(delays_s, [50, 95, 100])
-    print(f"  {name:44}{len(delays_s):4}, median {median:5.1f} ms, p95 {p95:5.1f}, worst {worst:5.1f}")
+    print(f"  {name:44}{len(delays_s):4}, median {median:6.2f} ms, p95 {p95:6.2f}, worst {worst:6.2f}")
 
 
 def send_noting(datagrams, address, sent):
@@ -168,6 +169,36 @@ def load_views(chromium, count):
             summary(f"{count} events, {name}", each)
 
 
+def view(url, rig, count, reads):
+    """Viewers of one rig. They ping either way, so only their queues show that they do not read."""
+
+    async def viewer(session):
+        channel = await session.ws_connect(f"{url}/api/live")
+        await channel.send_json({"type": "watch", "rig": rig})
+        while not channel.closed:
+            await channel.send_json({"type": "ping", "sent": 0})
+            with suppress(TimeoutError):
+                async with asyncio.timeout(0.23):
+                    while True:
+                        await (channel.receive() if reads else asyncio.sleep(1))
+
+    async def main():
+        async with ClientSession() as session:
+            await asyncio.gather(
+                *(viewer(session) for _ in range(count)), asyncio.sleep(SECONDS), return_exceptions=True
+            )
+
+    asyncio.run(main())
+
+
+def judgments_beside_viewers():
+    with running("rigside") as daemon:
+        for turn, (count, reads) in enumerate([(0, True), (1, True), (8, True), (8, False)], 1):
+            load = partial(view, f"http://{daemon.web}", f"dummy-{turn * history.LIVE_RIGS}", count, reads)
+            name = f"{count} {'reading' if reads else 'stalled'}"
+            summary(name, history.delays_ms(daemon, turn, load) / 1e3)
+
+
 def batching(port, address):
     """A tablet's Wi-Fi at its worst: whatever goes to the tablet waits for the next beacon."""
 
@@ -226,6 +257,8 @@ def reactions(chromium):
 
 
 if __name__ == "__main__":
+    print("Deciding packet to subscriber, beside viewers")
+    judgments_beside_viewers()
     with browsing.browser() as chromium:
         print("Deciding packet to screen")
         bare_packet_to_screen(chromium)

@@ -198,7 +198,11 @@ class Core:
     def _emit_blow(self, event: ZoneJudgment) -> None:
         event.athlete = self.floor.athlete_on(event.rig)
         self._emit(event)
-        if isinstance(event, Strike) and isinstance(rig := self.named[event.rig], TargetRig):
+        if (
+            self.floor.running
+            and isinstance(event, Strike)
+            and isinstance(rig := self.named[event.rig], TargetRig)
+        ):
             self.floor.hear(event, rig.clock)
 
     def _emit(self, event: Event) -> None:

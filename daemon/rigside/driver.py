@@ -8,11 +8,12 @@ from collections.abc import Callable
 from rigside.changes import Change, Greeting, NewCalibration, NewModel, Order, SourceTrouble
 from rigside.core import Core
 from rigside.errors import InputError
-from rigside.events import Event, Health, Heartbeat
+from rigside.events import Event, Health, Heartbeat, Strike
 from rigside.files.batch import TICK_S, Arrival, Batch
 from rigside.judges.model import JudgeModel
 from rigside.judges.strike.calibration import Calibration
 from rigside.judges.strike.model import ZoneModel
+from rigside.judges.strike.rig import Seen
 from rigside.loadout import Loadout
 from rigside.outputs.publisher import Publisher
 from rigside.outputs.recorder import Recorder
@@ -27,12 +28,14 @@ class Driver:
         self._publisher = publisher
         self._recorder: Recorder | None = None
         self._timer: asyncio.TimerHandle | None = None
-        self.core = Core(loadout, run, self._publish)
+        self.core = Core(loadout, run, self._publish, self._collect)
         self.core.utc_offset_s = time.time() - time.monotonic()
         self.followers: dict[str | None, Callable[[Event], None]] = {}
         """By rig: each is given that rig's events once they have been published."""
         self.outputs: list[Callable[[Event, bytes], None]] = []
         """Each is given every event, with its JSON, once it has been published. None may take long."""
+        self.after_strike: Callable[[Strike], None] | None = None
+        """Before the rig judges another frame, but not so soon as to hold the strike up on its way out."""
         self.after_tick: Callable[[], None] | None = None
         self._arrivals: list[Arrival] = []
         self._seq = 0
@@ -112,6 +115,10 @@ class Driver:
         self._seq, self.core.utc_offset_s = self.core.seq, time.time() - time.monotonic()
         if self.after_tick:
             self.after_tick()
+
+    def _collect(self, seen: Seen) -> None:
+        if self.after_strike:
+            self.after_strike(seen.strike)
 
     def _publish(self, event: Event) -> None:
         payload = self._publisher.publish(event)

@@ -23,6 +23,7 @@ MOST_VIEWERS = 32
 _QUIET_S = 10.0  # a page answers each heartbeat
 _LARGEST_MESSAGE, _BETWEEN_MESSAGES_S = 4096, 0.005
 _BETWEEN_SKELETONS_S = 0.025
+_HEAD_START_S = 0.001
 log = logging.getLogger(__name__)
 
 
@@ -41,9 +42,10 @@ class Live:
     def __init__(self, driver: Driver, desk: Desk) -> None:
         self._driver, self._core, self._desk, self._board = driver, driver.core, desk, Board(driver.core)
         self._viewers: set[Viewer] = set()
-        self._watchers: dict[str | None, list[Viewer]] = {}
+        self._watchers: dict[str, list[Viewer]] = {}
         self._views: dict[str, bytes] = {}
         """As last sent."""
+        self._news: list[tuple[Event, bytes]] = []
         self._stale: set[str] = set()
         self._scopes: dict[str, Scope] = {}
         self._growing: set[str] = set()
@@ -51,7 +53,7 @@ class Live:
         self._dropped = 0
         self._loop = asyncio.get_running_loop()
         driver.outputs.append(self._hear)
-        driver.after_tick = self._after_tick
+        driver.after_strike, driver.after_tick = self._after_strike, self._after_tick
         for camera in self._core.cameras.values():
             camera.onlooker = partial(self._see, camera.name)
 
@@ -111,24 +113,33 @@ class Live:
                 self._watchers.setdefault(viewer.rig, []).append(viewer)
 
     def _hear(self, event: Event, payload: bytes) -> None:
-        """In the middle of judging, so it leaves what it can for later."""
-        if event.rig is None:
-            if isinstance(event, Heartbeat) and self._viewers:
-                self._loop.call_soon(self._tell_all)
-            return
-        self._board.hear(event)
-        self._stale.add(event.rig)
-        is_strike = isinstance(event, Strike)
-        if is_strike and isinstance(rig := self._core.named[event.rig], TargetRig):
-            self._scopes[event.rig] = rig.scope()
-            self._growing.add(event.rig)
+        """Work done at once would hold up the event on its way out, so it waits a moment, or for the tick."""
+        self._news.append((event, payload))
         if event.rig in self._watchers:
-            self._tell(event.rig, b'{"type":"event","event":%s}' % payload)
-            self._loop.call_soon(self._refresh, event.rig)
-            if is_strike:
-                self._loop.call_soon(self._draw, event.rig)
+            self._loop.call_later(_HEAD_START_S, self._pass_on)
+
+    def _pass_on(self) -> None:
+        news, self._news = self._news, []
+        for event, payload in news:
+            if event.rig:
+                self._board.hear(event)
+                self._stale.add(event.rig)
+            if event.rig in self._watchers:
+                self._tell(event.rig, b'{"type":"event","event":%s}' % payload)
+        self._refresh(*self._stale.intersection(self._watchers))
+        if self._viewers and any(isinstance(event, Heartbeat) for event, _ in news):
+            self._refresh(*(names := self._board.names))
+            self._broadcast(self._beat(names))
+
+    def _after_strike(self, strike: Strike) -> None:
+        if isinstance(rig := self._core.named[strike.rig], TargetRig):
+            self._scopes[strike.rig] = rig.scope()
+            self._growing.add(strike.rig)
+        if strike.rig in self._watchers:
+            self._loop.call_later(_HEAD_START_S, self._draw, strike.rig)
 
     def _after_tick(self) -> None:
+        self._pass_on()
         for name in list(self._growing):
             self._scopes[name].extend()
             if self._scopes[name].is_complete:
@@ -137,10 +148,6 @@ class Live:
         stale, self._stale = self._stale, set()
         if self._viewers:
             self._refresh(*stale, *(name for name in self._watchers if name in self._views))
-
-    def _tell_all(self) -> None:
-        self._refresh(*(names := self._board.names))
-        self._broadcast(self._beat(names))
 
     def _beat(self, names: list[str]) -> bytes:
         return _message(

@@ -97,7 +97,7 @@ class StrikeJudge:
             self._cut_short = False
 
     def scope(self) -> Scope:
-        """On the strike that has just been published."""
+        """On the strike that is being collected."""
         return Scope(self._state, self._ring, self._trace)
 
     def _newest_taken(self) -> int:
