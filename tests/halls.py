@@ -5,6 +5,7 @@ import socket
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from daemons import Daemon, running
 from helpers import PATIENCE_S, send
@@ -22,6 +23,7 @@ _SPEED = 8
 class Hall:
     daemon: Daemon
     servers: dict[str, Server]
+    folder: Path
 
     def ask(self, method, path, body=None):
         status, answer = self.daemon.request(method, f"/api/{path}", body)
@@ -84,4 +86,4 @@ def hall(folder, web='listen = "127.0.0.1:0"'):
             source = "{servers["walkway"].url}"
             judge = "gait"
         """)
-        yield Hall(stack.enter_context(running(folder / "rigside.toml")), servers)
+        yield Hall(stack.enter_context(running(folder / "rigside.toml")), servers, folder)

@@ -3,6 +3,8 @@
 import re
 import signal
 import socket
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import count, islice
 from pathlib import Path
@@ -164,6 +166,29 @@ def test_strides_are_shown_against_the_norm_of_the_athletes_age(tab, gym):
     expect(tab.locator(".stride")).to_have_count(2 * strides)
     band, dot = tab.locator(".norm rect").first.bounding_box(), tab.locator(".stride").first.bounding_box()
     assert band["y"] < dot["y"] < band["y"] + band["height"]
+
+
+def test_a_lesson_pauses_when_its_page_is_cut_off(tab, gym):
+    tap(tab, "dummy-1", "Teach")
+    with tab.expect_response(re.compile("polling=true")):
+        fill(tab, "Begin")
+    tab.route("**/lesson*", lambda request: request.abort())
+    status = gym.ask("GET", "rigs/dummy/lesson")
+    status = gym.ask("GET", f"rigs/dummy/lesson?after={status['revision']}")
+    assert (status["phase"], status["notes"][-1][1]) == (
+        "paused",
+        "Paused: whoever followed the lesson was cut off.",
+    )
+
+
+def test_a_history_that_cannot_be_written_is_shown_until_it_mends(tab, gym):
+    with closing(sqlite3.connect(gym.folder / "data" / "history.sqlite", isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        gym.hit(1)
+        expect(tab.locator(".fault")).to_contain_text("locked")
+        tap(tab, "History", "Strikes")
+    expect(tab.locator(".fault")).to_be_hidden()
+    expect(tab.locator("tbody tr").first).to_contain_text("Head")
 
 
 def film_until(gym, routine, locator, **how):

@@ -3,9 +3,11 @@
 from datetime import UTC, datetime
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from rigside.coaching.commands import NewSetup, RoundsPlan, Start, Steer
+from rigside.coaching.commands import DrillPlan, NewSetup, RoundsPlan, Start, Steer
 from rigside.coaching.scoring import Tally, compare, last_time
 from rigside.events import ModelCredit, Round, Strength, Strike
 from rigside.judges.setup import Setup
@@ -77,6 +79,13 @@ def test_a_daemon_that_is_held_up_over_a_bell_loses_no_strike(from_s, for_s):
     assert [(each.strikes, each.rate_per_min) for each in gym.of_kind("round")] == [(12, 120)]
 
 
+def test_a_link_that_is_a_little_slower_for_a_while_is_no_outage():
+    gym = boxing(hits_s=[0.3 + 0.5 * each for each in range(24)], rounds=1, work_s=12)
+    gym.late_s = lambda sent_s: 0.04 * (2 < sent_s - gym.began_s < 8 or sent_s - gym.began_s > 11)
+    gym.until(lambda: not gym.activity)
+    assert [(each.rate_per_min, each.outage_s) for each in gym.of_kind("round")] == [(120, 0)]
+
+
 def test_a_backlog_that_drains_slowly_does_not_raise_the_rate():
     gym = boxing(hits_s=[0.3 + 0.5 * each for each in range(32)], rounds=1, work_s=16)
     stall_s = gym.began_s + 4
@@ -99,6 +108,38 @@ def test_a_stop_reports_what_there_is_and_athletes_may_change_in_the_rest():
     assert (second.athlete, second.strikes, second.outage_s, second.flags[0]) == ("next", 2, 0, "stopped")
     assert [each.athlete for each in gym.of_kind("strike")] == [None, "next", "next"]
     assert (bells(gym)[-1][0], gym.activity) == ("over", None)
+
+
+COMMANDS = [
+    (Start, RoundsPlan(rounds=2, work_s=1, rest_s=0.3, countdown_s=0), 0),
+    (Start, DrillPlan(combinations=[[4]], cues=2, longest_wait_s=1, limit_s=0.5, countdown_s=0), 0),
+    *((Steer, step) for step in ("pause", "resume", "stop")),
+    *((NewSetup, Setup(athlete)) for athlete in (None, "one", "other")),
+]
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(COMMANDS), st.floats(0, 1.5), st.floats(0, 1)), min_size=4, max_size=10
+    )
+)
+def test_whatever_the_coach_does_each_start_is_ended_once_and_no_strike_counts_twice(steps):
+    gym, started = Gym(Link(clump_ms=200)), 0
+    for (kind, *arguments), wait_s, outage_s in steps:
+        started += kind is Start
+        gym.obey(kind, *arguments, *[started] * (kind is Start))
+        gym.dummy.hit(4, gym.now_s + 0.4)
+        gym.dummy.outage = gym.now_s + 0.5, gym.now_s + outage_s
+        gym.wait(wait_s)
+    gym.core.finish()
+    ended = [each.drill for each in gym.of_kind("drill")] + [
+        each.bout for each in gym.of_kind("bell") if each.phase == "over"
+    ]
+    assert sorted(ended) == list(range(1, started + 1))
+    reports = gym.of_kind("round")
+    assert sum(each.strikes for each in reports) <= len(gym.of_kind("strike"))
+    assert all(0 <= each.outage_s <= each.duration_s <= 1 for each in reports)
 
 
 def strike(zone, delta_v_m_s, *flags, force_n=None):

@@ -71,6 +71,14 @@ def test_a_glitch_is_left_out_and_a_move_begins_the_hold_again():
     assert (scene.lesson.counts, scene.has_only(LUNGE)) == ([1], True)
 
 
+def test_the_person_whom_the_coach_chose_is_followed_however_small():
+    scene = Scene("lunge")
+    scene.posing.athlete.chosen = 2
+    scene.show(9, {1: GUARD, 2: sized(LUNGE, 0.6)})
+    assert scene.lesson.holds
+    assert scene.has_only(sized(LUNGE, 0.6))
+
+
 def test_a_bystander_is_never_taken_for_the_athlete():
     scene, far, near = Scene("lunge", per_posture=3), sized(GUARD, 0.7), sized(GUARD, 1.5)
     scene.show(3, {1: far, 2: LUNGE})

@@ -69,7 +69,7 @@ async def serve(config: Config) -> AsyncIterator[Addresses]:
             )
             for source in config.sources
         ]
-        apis = HistoryApi(history), CoachingApi(driver, desk, history), Live(driver, desk)
+        apis = HistoryApi(history), CoachingApi(driver, desk, history), Live(driver, desk, history)
         web = await stack.enter_async_context(serve_api(driver, *(api.routes() for api in apis)))
         driver.start(_recorder(loadout, run))
         desk.start()

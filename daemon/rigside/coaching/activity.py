@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from math import inf
+from typing import ClassVar
 
 from rigside.coaching.vigil import Vigil
 from rigside.events import Event, Repetition, Strike
@@ -22,8 +23,10 @@ class Venue:
 
 
 class Activity(ABC):
+    TIMED_WITHIN_S: ClassVar[float]
+
     def __init__(self, venue: Venue, athlete: str | None) -> None:
-        self.venue, self.athlete, self.vigil = venue, athlete, Vigil()
+        self.venue, self.athlete, self.vigil = venue, athlete, Vigil(self.TIMED_WITHIN_S)
         self.is_over = self.is_paused = False
         self.due_s = inf
         """When it next wants a tick."""

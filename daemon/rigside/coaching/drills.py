@@ -35,6 +35,8 @@ class Prompt:
 
 
 class Drilling(Activity):
+    TIMED_WITHIN_S = 0.025
+
     def __init__(
         self, venue: Venue, athlete: str | None, plan: DrillPlan, seed: int, names: Mapping[int, str | None]
     ) -> None:

@@ -38,10 +38,11 @@ def _size(body: Bodies) -> float:
 
 
 class Athlete:
-    """The largest person. Once settled on, nobody who has been seen beside them can take their place."""
+    """The one whom the coach chose, or the largest. Once settled on, no bystander can take their place."""
 
     def __init__(self) -> None:
         self.id: int | None = None
+        self.chosen: int | None = None
         self.size, self._is_settled = 0.0, False
         self._seen_s, self._newest_id, self._least_size = -math.inf, 0, 0.0
 
@@ -52,7 +53,9 @@ class Athlete:
         sizes = dict(zip(tracked.ids, map(_size, tracked.bodies), strict=True))
         if self._is_settled and self.id not in sizes and time_s - self._seen_s > _LOST_S:
             self._is_settled = False  # whoever left the picture comes back with a new id
-        if not self._is_settled:
+        if self.chosen in sizes:
+            self.id = self.chosen
+        elif not self._is_settled:
             # Ids only rise.
             rivals = [who for who in sizes if who > self._newest_id and sizes[who] >= self._least_size]
             self.id = max(rivals, key=lambda who: sizes[who] * _LARGER ** (who == self.id), default=None)

@@ -87,6 +87,8 @@ class PostureTeacher(Teacher[CameraRig, PostureLesson]):
 
     def _see(self, time_s: float, tracked: Tracked) -> None:
         cue, holds = self._cue(), len(self.lesson.holds)
+        if setup := self._driver.core.floor.setups.get(self._rig.name):
+            self._posing.athlete.chosen = setup.person
         said = self._posing.see(time_s, tracked)
         if said or self._cue() != cue:
             self._note(said)

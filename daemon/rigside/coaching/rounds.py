@@ -28,6 +28,8 @@ class _Work:
 
 
 class Rounds(Activity):
+    TIMED_WITHIN_S = 0.25
+
     def __init__(self, venue: Venue, athlete: str | None, plan: RoundsPlan, *, of_strikes: bool) -> None:
         super().__init__(venue, athlete)
         self.plan, self._of_strikes = plan, of_strikes

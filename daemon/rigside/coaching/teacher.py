@@ -26,7 +26,7 @@ Closing = Callable[[], None]
 Phase = Literal["collecting", "paused", "training", "trained", "installed"]
 
 # With nobody following the prompts, what the rig senses would be given the wrong names.
-_UNWATCHED_S, _IDLE_S = 30.0, 600.0
+_CUT_OFF_S, _UNWATCHED_S, _IDLE_S = 3.0, 30.0, 600.0
 
 
 class Wish(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
@@ -121,6 +121,10 @@ class Teacher(ABC, Generic[AnyRig, AnyLesson]):
             objection=self._objection,
             installed=self._installed,
         )
+
+    def expect_follower(self) -> None:
+        """For one who asks often: a silence means that the prompts are no longer being read."""
+        self._pause_in(_CUT_OFF_S, "whoever followed the lesson was cut off")
 
     async def resume(self) -> None:
         await self._stop_training()

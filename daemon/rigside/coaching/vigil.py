@@ -12,8 +12,7 @@ JUDGED_WITHIN_S = 0.15
 """Of the rig's own time: a blow's window."""
 OVERDUE_S = 1.5
 """Wi-Fi gets a packet through promptly more often than this."""
-_PROMPT_S = 0.025
-_LANDMARK_EVERY_S = 1.0
+_LANDMARK_LASTS = 10  # times the error that is allowed, so a fit that slides by a tenth is noticed
 _MOST_LOOKS = 50  # less time than a source's clock keeps its quickest packet
 _MOST_OUTAGES = 1000
 
@@ -34,8 +33,9 @@ class Vigil:
     heard only once a prompt packet has come after it, and the fit of the clocks has not had to move.
     """
 
-    def __init__(self) -> None:
-        self.heard_s = -inf
+    def __init__(self, allowed_s: float) -> None:
+        """By so much a time may be wrong."""
+        self.heard_s, self._allowed_s = -inf, allowed_s
         self._outages: deque[Span] = deque()
         self._looks: deque[tuple[Reading, float]] = deque(maxlen=_MOST_LOOKS)
         self._landmark: _Landmark | None = None
@@ -46,7 +46,7 @@ class Vigil:
         if self._looks and self._looks[-1][0].clock is not reading.clock:
             self._looks.clear()
         self._looks.append((reading, now_s))
-        if reading.delay_s <= (allowed_s := max(_PROMPT_S, reading.packet_s)):
+        if reading.delay_s <= (allowed_s := max(self._allowed_s, reading.packet_s)):
             self._confirm(reading, allowed_s)
 
     def hidden_delay_s(self) -> float:
@@ -93,8 +93,8 @@ class Vigil:
             self.mark(self.heard_s, clock.host_s(reading.since_s))
             self._landmark = None
         if before and before.reading.clock is clock and abs(before.foresee(reading) - until_s) > allowed_s:
-            self.mark(self.heard_s, until_s)
+            self.mark(before.host_s, until_s)
             self._landmark = None
-        if not self._landmark or until_s - self._landmark.host_s > _LANDMARK_EVERY_S:
+        if not self._landmark or until_s - self._landmark.host_s > _LANDMARK_LASTS * allowed_s:
             self._landmark = _Landmark(reading, until_s, clock.pace)
         self.heard_s = until_s

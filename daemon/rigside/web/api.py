@@ -27,6 +27,7 @@ _Body = TypeVar("_Body")
 class _Query(msgspec.Struct, forbid_unknown_fields=True):
     after: int = -1
     force: bool = False
+    polling: bool = False
 
 
 def reply(body: object, status: int = 200) -> web.Response:
@@ -108,8 +109,10 @@ class Api:
             left := await _teacher_for(rig).left_unfinished(self._driver, rig)
         ):
             self._teachers.setdefault(rig.name, left)
-        teacher = self._teacher(request)
-        status = await teacher.status(_query(request).after, _LONGEST_WAIT_S)
+        teacher, query = self._teacher(request), _query(request)
+        if query.polling:
+            teacher.expect_follower()
+        status = await teacher.status(query.after, _LONGEST_WAIT_S)
         if not request.transport or request.transport.is_closing():
             await teacher.pause("whoever followed the lesson has gone")
         return reply(status)

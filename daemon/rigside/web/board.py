@@ -78,7 +78,8 @@ class Board:
 
     def _particulars(self, name: str, rig: AnyRig | None) -> View:
         if isinstance(rig, MocapRig):
-            return _mocap_view(rig)
+            config = self._core.loadout.config
+            return _mocap_view(rig) | {"data_dir": config.data_dir, "is_recorded": config.record.enabled}
         if isinstance(rig, CameraRig):
             spotlight, counts = rig.judge.spotlight, self._slate(name).repetitions
             return {

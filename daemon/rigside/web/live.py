@@ -13,6 +13,7 @@ from rigside.coaching.desk import Desk
 from rigside.coaching.drills import Drilling
 from rigside.driver import Driver
 from rigside.events import Event, Heartbeat, Strike
+from rigside.history.store import History
 from rigside.judges.posture.people import Tracked
 from rigside.judges.strike.rig import TargetRig
 from rigside.judges.strike.scope import Scope
@@ -39,8 +40,9 @@ _decode = msgspec.json.Decoder(_Watch | _Ping | Shown).decode
 
 
 class Live:
-    def __init__(self, driver: Driver, desk: Desk) -> None:
+    def __init__(self, driver: Driver, desk: Desk, history: History) -> None:
         self._driver, self._core, self._desk, self._board = driver, driver.core, desk, Board(driver.core)
+        self._history = history
         self._viewers: set[Viewer] = set()
         self._watchers: dict[str, list[Viewer]] = {}
         self._views: dict[str, bytes] = {}
@@ -101,10 +103,10 @@ class Live:
             self._group_watchers()
             if message.rig in self._scopes:
                 viewer.send(self._waveform(message.rig))
-        elif isinstance(drill := self._core.floor.running.get(message.rig), Drilling) and drill.awaits(
-            message
-        ):
-            self._driver.obey(message)
+        else:
+            drill = self._core.floor.running.get(message.rig)
+            if isinstance(drill, Drilling) and drill.awaits(message):
+                self._driver.obey(message)
 
     def _group_watchers(self) -> None:
         self._watchers = {}
@@ -150,9 +152,8 @@ class Live:
             self._refresh(*stale, *(name for name in self._watchers if name in self._views))
 
     def _beat(self, names: list[str]) -> bytes:
-        return _message(
-            "beat", run=self._core.run, rigs=names, athletes=self._desk.revision, unix_s=time.time()
-        )
+        stored = {"athletes": self._desk.revision, "history_fault": self._history.trouble}
+        return _message("beat", run=self._core.run, rigs=names, unix_s=time.time(), **stored)
 
     def _refresh(self, *names: str) -> None:
         for name in names:

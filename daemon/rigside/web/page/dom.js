@@ -60,6 +60,8 @@ function copyAttributes(old, wanted) {
   for (const name of HANDLERS) old[name] = wanted[name];
 }
 
+export const closeDialogs = () => document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+
 let draw = null;
 let isDue = false;
 

@@ -2,7 +2,7 @@
 
 import { call } from "./api.js";
 import { forgetPings, notePong } from "./clock.js";
-import { redraw } from "./dom.js";
+import { closeDialogs, redraw } from "./dom.js";
 
 const QUIET_MS = 3000;
 const RETRY_MS = 700;
@@ -13,8 +13,9 @@ export const feed = {
   state: "opening",
   rigs: new Map(),
   athletes: new Map(),
-  /** These two are the daemon's, at its last heartbeat. */
+  /** These are as the daemon's last heartbeat had them. */
   run: null,
+  historyFault: null,
   unixS: 0,
 };
 
@@ -24,7 +25,7 @@ let alarm = null;
 let watched = null;
 let roster = null;
 
-/** Each message, and `{type: "open"}` whenever the connection is made. Returns how to stop. */
+/** Each message, and `{type: "open"}` whenever all should be fetched afresh. Returns how to stop. */
 export function listen(listener) {
   listeners.add(listener);
   return () => listeners.delete(listener);
@@ -77,12 +78,14 @@ function tell(message) {
   redraw();
 }
 
-function beat({ run, rigs, athletes, unix_s }) {
+function beat({ run, rigs, athletes, unix_s, history_fault }) {
   ping(); // a hidden page's timers sleep, and the daemon drops a page that says nothing
   [feed.run, feed.unixS] = [run, unix_s];
   feed.rigs = new Map(rigs.map((name) => [name, feed.rigs.get(name)]));
   if (roster !== (roster = `${run}/${athletes}`)) loadAthletes().catch(() => (roster = null));
-  if (feed.state !== "open") {
+  const hasMended = feed.historyFault && !history_fault;
+  feed.historyFault = history_fault;
+  if (feed.state !== "open" || hasMended) {
     feed.state = "open";
     watch(watched);
     tell({ type: "open" });
@@ -113,5 +116,6 @@ async function lose() {
   if (socket) return;
   feed.state = status === 401 ? "locked" : "lost";
   if (feed.state === "lost") alarm = setTimeout(connect, RETRY_MS);
+  else closeDialogs();
   redraw();
 }

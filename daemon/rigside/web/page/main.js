@@ -1,6 +1,6 @@
 // Chooses the screen by the address, and draws it under the header.
 
-import { drawWith, h, morph, redraw } from "./dom.js";
+import { closeDialogs, drawWith, h, morph, redraw } from "./dom.js";
 import { connect, feed, listen, watch } from "./feed.js";
 import { followBell } from "./parts/rounds.js";
 import { athletesScreen } from "./screens/athletes.js";
@@ -32,7 +32,7 @@ async function navigate() {
   }
   const [name, ...rest] = location.hash.slice(1).split("?");
   screen?.close?.();
-  document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+  closeDialogs();
   screen = (SCREENS.get(name) ?? hallScreen)(Object.fromEntries(new URLSearchParams(rest.join("?"))));
   tab = Object.hasOwn(TABS, name) ? name : "rigs";
   watch(screen.rig ?? null);
@@ -58,6 +58,11 @@ function page() {
       ),
     ),
     h("p.lost", { role: "alert", hidden: !isLost }, "Connection lost. Trying again…"),
+    h(
+      "p.fault",
+      { role: "alert", hidden: !feed.historyFault },
+      feed.historyFault && `Nothing is being saved: ${feed.historyFault}`,
+    ),
     h("main", { inert: isLost, "data-key": location.hash }, feed.state !== "opening" && screen?.draw()),
   );
 }

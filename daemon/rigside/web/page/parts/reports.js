@@ -80,6 +80,9 @@ function roundReport(round, comparison) {
   return h(
     "div.report",
     h("dl.figures", figures),
+    round.repetitions &&
+      !round.athlete &&
+      h("p.hint", "With no athlete chosen, everybody in view is counted."),
     lastTime(round, comparison),
     round.outages_s.length > 0 && h("p.hint", outages(round)),
     round.zones.length > 0 &&

@@ -68,7 +68,9 @@ let working;
 function roundAt({ activity }, nowS) {
   if (!isRounds(activity)) return null;
   const hasEnded = activity.ends_s !== null && nowS >= activity.ends_s;
-  return (activity.phase === "work") !== hasEnded ? `${activity.number}/${activity.round}` : null;
+  const { number, round, phase, plan } = activity;
+  if ((phase === "work") !== hasEnded) return `${number}/${round}`;
+  return hasEnded && !plan.rest_s && round < plan.rounds ? `${number}/${round + 1}` : null;
 }
 
 function listenForBell() {

@@ -17,7 +17,7 @@ export function wishes(view, last, begin) {
     ? [
         h(
           "p",
-          "Stand nearest to the camera, wholly in view. The page calls each posture, and you hold it for a few seconds.",
+          "Stand wholly in view, and nearest to the camera unless you tap your skeleton. The page calls each posture, and you hold it for a few seconds.",
         ),
         field(
           "Postures, with commas between",
@@ -43,18 +43,29 @@ export function wishes(view, last, begin) {
   return h("form.card.fields.wishes", { onsubmit: submitting(submit) }, fields, h("button.primary", "Begin"));
 }
 
-export const vaultAdvice = (name) =>
-  h(
+export function vaultAdvice(name, { data_dir, is_recorded }) {
+  if (!is_recorded)
+    return h(
+      "p.card.wishes",
+      "A runway learns from labelled recordings, and recording is turned off in the configuration.",
+    );
+  const history = h("a", { href: address("history", { rig: name, kind: "vault" }) }, "history");
+  const quoted = (path) => `'${path.replaceAll("'", "'\\''")}'`;
+  return h(
     "div.card.fields.wishes",
     h(
       "p",
       "A runway learns from your labels. Tap Made or Missed after each attempt, or later in the ",
-      h("a", { href: address("history", { rig: name, kind: "vault" }) }, "history"),
+      history,
       ".",
     ),
     h(
       "p",
       "With some of each, whoever looks after the daemon trains a model on its recordings, and starts it again:",
     ),
-    h("pre", `rigside train vault DATA_DIR/recordings --out DATA_DIR/models/${name}.npz`),
+    h(
+      "pre",
+      `rigside train vault ${quoted(`${data_dir}/recordings`)} --out ${quoted(`${data_dir}/models/${name}.npz`)}`,
+    ),
   );
+}

@@ -56,7 +56,7 @@ export function cameraPanel(rig) {
     );
   }
 
-  function skeleton([person, joints], choose) {
+  function skeleton([person, joints], choose, followed) {
     const points = joints.map((joint) => (joint[2] > 0 ? place(joint) : null));
     const [seen, face] = [points.filter(Boolean), points.slice(0, FACE_JOINTS).filter(Boolean)];
     const mean = (some, axis) => some.reduce((sum, point) => sum + point[axis], 0) / some.length;
@@ -65,7 +65,10 @@ export function cameraPanel(rig) {
     const size = Math.max(right - left, bottom - top);
     return s(
       "g.skeleton",
-      { class: `colour${person % COLOURS}`, onclick: () => attempt(() => choose?.(person)) },
+      {
+        class: [`colour${person % COLOURS}`, followed && followed !== Number(person) && "dimmed"],
+        onclick: () => attempt(() => choose?.(person)),
+      },
       s("rect", { x: left, y: top, width: right - left, height: bottom - top }), // to be tapped
       s("path", {
         d: LIMBS.map((limb) => line(limb.map((joint) => points[joint]))).join(""),
@@ -83,9 +86,10 @@ export function cameraPanel(rig) {
       const joints = bodies.flatMap(([, each]) => each.filter((joint) => joint[2] > 0));
       if (joints.length) frame(joints);
     },
-    draw(view, instead) {
+    /** In a `lesson`, all but the one who is being followed are dimmed. */
+    draw(view, instead, lesson) {
       const shown = view.state === "silent" || !bounds ? [] : bodies;
-      const choose = view.setup.athlete ? (person) => setUp(rig, { person: Number(person) }) : null;
+      const choose = view.setup.athlete || lesson ? (person) => setUp(rig, { person: Number(person) }) : null;
       const ids =
         view.state === "silent"
           ? []
@@ -98,7 +102,7 @@ export function cameraPanel(rig) {
           s(
             "svg.scene",
             { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Skeletons" },
-            shown.map((each) => skeleton(each, choose)),
+            shown.map((each) => skeleton(each, choose, lesson?.person)),
           ),
         ),
         instead ??

@@ -29,7 +29,11 @@ export function athletesScreen() {
         "div.card",
         feed.athletes.size
           ? h("ul.roster", matching(typed).map(row))
-          : empty("Nobody yet. Add an athlete to keep their history."),
+          : empty(
+              feed.historyFault
+                ? "The athletes cannot be read."
+                : "Nobody yet. Add an athlete to keep their history.",
+            ),
       ),
     ],
   };

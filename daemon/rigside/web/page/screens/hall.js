@@ -10,11 +10,13 @@ import { strikeTitle } from "../rigs/target.js";
 import { outcome } from "../rigs/vault.js";
 import { counted, minutes, sentence, title } from "../words.js";
 
+const MANY = 6;
+
 export function hallScreen() {
   return {
     draw() {
       const rigs = [...feed.rigs].sort(([a], [b]) => a.localeCompare(b, undefined, { numeric: true }));
-      return h("div.hall", rigs.map(tile));
+      return h("div.hall", { class: rigs.length > MANY && "many" }, rigs.map(tile));
     },
   };
 }

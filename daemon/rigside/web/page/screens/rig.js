@@ -65,6 +65,12 @@ export function rigScreen({ name }) {
     );
   }
 
+  /** A rig whose markers would do for a vault and for a walk shows what it is being used for. */
+  function inUse(view) {
+    const used = Object.entries(view?.judges ?? {}).filter(([kind]) => recent.get(panels[kind].kinds).length);
+    return used.length ? { ...view, judges: Object.fromEntries(used) } : view;
+  }
+
   function body(view) {
     if (view.kind === "unheard")
       return h("div.card", empty("Switch the target on. It appears here as soon as it is heard."));
@@ -99,7 +105,7 @@ export function rigScreen({ name }) {
       [drill, ...Object.values(panels)].forEach((panel) => panel.hear?.(message));
     },
     draw() {
-      const view = feed.rigs.get(name);
+      const view = inUse(feed.rigs.get(name));
       if (!view) return h("div.card", empty("No rig of that name is heard."));
       return [
         toolbar(name, view),

@@ -38,11 +38,12 @@ export function teachScreen({ name }) {
     if (before && now.due !== before.due) ring(1);
     else if (before && now.done > before.done) chirp();
     [status, answered] = [next, turn];
+    isOwn &&= status.phase === "collecting";
     redraw();
   }
 
   // It asks often rather than waits for news, since the daemon pauses a lesson whose waiting client has gone.
-  const look = () => request("GET", lesson).catch(unlessRefused);
+  const look = () => request("GET", `${lesson}?polling=${isOwn}`).catch(unlessRefused);
   const looking = setInterval(
     () => status && feed.state === "open" && !document.hidden && look(),
     LOOK_EVERY_MS,
@@ -60,8 +61,10 @@ export function teachScreen({ name }) {
     attempt(async () => {
       await request("PUT", lesson, wish);
       [isAfresh, isOwn] = [false, true];
+      look();
     });
-  const step = (label, which) => button(label, () => request("POST", `${lesson}/${which}`));
+  const step = (label, which) =>
+    button(label, () => request("POST", `${lesson}/${which}`), { class: which === "undo" && "repeatable" });
   const afresh = (label) => button(label, () => (isAfresh = true));
 
   function stage() {
@@ -90,7 +93,7 @@ export function teachScreen({ name }) {
     };
     return h(
       "div.card.stage",
-      prompt(status),
+      prompt(feed.state === "open" ? status : { phase: "paused" }),
       h(
         "div.fields",
         status.outcome && result(status.outcome),
@@ -102,9 +105,9 @@ export function teachScreen({ name }) {
   }
 
   function body(view) {
-    if (view.kind === "mocap") return vaultAdvice(name);
+    if (view.kind === "mocap") return vaultAdvice(name, view);
     if (!status || isAfresh) return wishes(view, status, begin);
-    if (view.kind === "camera") return camera.draw(view, stage());
+    if (view.kind === "camera") return camera.draw(view, stage(), status);
     const progress = (zone) => ({
       class: zone === status.zone && status.phase === "collecting" && "asked",
       text: status.counts[zone - 1],
