@@ -136,8 +136,8 @@ class Live:
     def _after_strike(self, strike: Strike) -> None:
         if isinstance(rig := self._core.named[strike.rig], TargetRig):
             self._scopes[strike.rig] = rig.scope()
+        if strike.rig in self._watchers:  # any other's waveform ends with its window
             self._growing.add(strike.rig)
-        if strike.rig in self._watchers:
             self._loop.call_later(_HEAD_START_S, self._draw, strike.rig)
 
     def _after_tick(self) -> None:
