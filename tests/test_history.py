@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from daemons import configure, is_strike, running
 from helpers import PATIENCE_S, packets, pulses
 from histories import NOON, add, cue, served, store
+from motive import until
 from rigside import events
 from rigside.coaching.athletes import Athlete
 from rigside.errors import InputError
@@ -33,12 +34,6 @@ def history(tmp_path, monkeypatch):
     monkeypatch.setattr(store_module, "_WRITE_EVERY_S", 0.02)
     with closing(History(tmp_path, "a")) as history:
         yield history
-
-
-async def until(condition):
-    async with asyncio.timeout(PATIENCE_S):
-        while not condition():
-            await asyncio.sleep(0.005)
 
 
 def stored(folder, **wish):

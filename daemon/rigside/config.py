@@ -286,6 +286,9 @@ class Config(Table, frozen=True):
     def sources(self) -> list[str]:
         return list(dict.fromkeys(table.source for table in self.tables))
 
+    def table_of(self, rig: str) -> RigTable | None:
+        return next((table for table in self.tables if table.names(rig)), None)
+
     def table_for_rows(self, source: str) -> Target | None:
         """The table that takes this source's text or structs, if one does."""
         tables = [table for table in self.target if table.source == source]

@@ -134,8 +134,8 @@ def _recorded(path: Path, header: Header, config: Config, outdated: set[str], tr
 
 def _renamed(rig: str, recorded: Config, config: Config) -> str:
     """If no table has its name, it goes to the one that has its source, or to the only one of its kind."""
-    old = next((table for table in recorded.tables if table.names(rig)), None)
-    if old is None or any(table.names(rig) for table in config.tables):
+    old = recorded.table_of(rig)
+    if old is None or config.table_of(rig):
         return rig
     kin = [table for table in config.tables if type(table) is type(old)]
     heirs = [table for table in kin if table.source == old.source] or kin

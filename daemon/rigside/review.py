@@ -62,6 +62,9 @@ class Review:
                 self.reports[name] = report
                 self._announce(name, before, report)
 
+    def causes(self, rig: str) -> list[str]:
+        return list(self.reports.get(rig, _WELL).causes.values())
+
     def _reports_on_others(self, now_s: float) -> Iterator[tuple[str, Report, int]]:
         """On each rig that is not a target, with the frames that it has had."""
         for source, studio in self._studios.items():

@@ -200,7 +200,7 @@ class Desk:
                         self._saved[rig] = state
 
     def _table(self, rig: str) -> RigTable:
-        if table := next((table for table in self._config.tables if table.names(rig)), None):
+        if table := self._config.table_of(rig):
             return table
         raise NotFound(f"no rig is called {rig[:80]}")
 

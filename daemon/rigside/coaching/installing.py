@@ -92,4 +92,6 @@ def home_of(key: str, driver: Driver, rig: Rig) -> Path:
 
 
 def table_of(driver: Driver, rig: Rig) -> RigTable:
-    return next(table for table in driver.core.loadout.config.tables if table.names(rig.name))
+    table = driver.core.loadout.config.table_of(rig.name)
+    assert table
+    return table

@@ -84,8 +84,7 @@ class Teacher(ABC, Generic[AnyRig, AnyLesson]):
             new = cls._new_lesson(rig, wish.names) if wish.names or wish.fresh else None
             if last:
                 await last.close()
-            search = config, rig.name, cls.LESSON, wish.names
-            found = None if wish.fresh else await asyncio.to_thread(lambda: notebook.unfinished(*search))
+            found = None if wish.fresh else await cls._unfinished(driver, rig, wish.names)
             folder, lesson = found or (
                 notebook.new_folder(config, rig.name),
                 new or cls._new_lesson(rig, None),
@@ -100,9 +99,15 @@ class Teacher(ABC, Generic[AnyRig, AnyLesson]):
     @classmethod
     async def left_unfinished(cls, driver: Driver, rig: AnyRig) -> Self | None:
         """By an earlier run. It is paused."""
-        search = driver.core.loadout.config, rig.name, cls.LESSON, None
-        found = await asyncio.to_thread(lambda: notebook.unfinished(*search))
+        found = await cls._unfinished(driver, rig, None)
         return cls(driver, rig, *found) if found else None
+
+    @classmethod
+    async def _unfinished(
+        cls, driver: Driver, rig: AnyRig, names: list[str] | None
+    ) -> tuple[Path, AnyLesson] | None:
+        search = driver.core.loadout.config, rig.name, cls.LESSON, names
+        return await asyncio.to_thread(lambda: notebook.unfinished(*search))
 
     async def status(self, after: int = -1, wait_s: float = 0) -> Status:
         """Waits, for so long at most, until there is a revision after this one."""

@@ -45,9 +45,8 @@ class ZoneTeacher(Teacher[TargetRig, Lesson]):
 
     @classmethod
     def _new_lesson(cls, rig: TargetRig, names: list[str] | None) -> Lesson:
-        count, model = rig.sensors.count, rig.kit.model
-        details = model.details if model and model.details.sensors == count else None
-        known = details and [details.zone_names[zone - 1] or f"zone_{zone}" for zone in details.zones]
+        count = rig.sensors.count
+        known = [name or f"zone_{zone}" for zone, name in rig.zone_names.items()]
         by_sensor = [f"zone_{sensor + 1}" for sensor in range(count)]
         zones = names or known or ([*DUMMY_ZONES] if count == len(DUMMY_ZONES) else by_sensor)
         if not 2 <= len(zones) <= MOST_ZONES:

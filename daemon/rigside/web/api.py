@@ -31,10 +31,7 @@ class _Query(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def reply(body: object, status: int = 200) -> web.Response:
-    headers = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
-    return web.Response(
-        body=msgspec.json.encode(body), status=status, content_type="application/json", headers=headers
-    )
+    return web.Response(body=msgspec.json.encode(body), status=status, content_type="application/json")
 
 
 class Api:
@@ -66,7 +63,7 @@ class Api:
             {
                 name: {
                     "state": state,
-                    "causes": list(review.reports[name].causes.values()) if name in review.reports else [],
+                    "causes": review.causes(name),
                     **_equipment(rigs.get(name)),
                 }
                 for name, state in (dict.fromkeys(rigs, "silent") | heard | review.states).items()
@@ -158,8 +155,7 @@ def named(core: Core, name: str) -> str:
     if len(rigs) == 1:
         return rigs[0]
     if tables and not rigs:
-        report = core.review.reports.get(name)
-        raise NotFound(": ".join([f"{name} has not been heard", *(report.causes.values() if report else ())]))
+        raise NotFound(": ".join([f"{name} has not been heard", *core.review.causes(name)]))
     raise NotFound(f"no one rig is called {name}; those heard are: {', '.join(rigs or core.named) or 'none'}")
 
 

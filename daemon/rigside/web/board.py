@@ -64,12 +64,12 @@ class Board:
 
     def view(self, name: str) -> View:
         core, review = self._core, self._core.review
-        rig, report = core.named.get(name), review.reports.get(name)
+        rig = core.named.get(name)
         # Until the first review, a target that has been heard is taken to be well.
         state = review.states.get(name, "ok" if isinstance(rig, TargetRig) else "silent")
         return {
             "state": state,
-            "causes": list(report.causes.values()) if report else [],
+            "causes": review.causes(name),
             "setup": core.floor.setups.get(name, Setup()),
             "activity": activity_view(core.floor.running.get(name)),
             "last": self._slate(name).last,

@@ -19,7 +19,6 @@ from rigside.web.api import reply
 STALLED_S = 60.0
 MOST_EXPORTS = 4
 _LONGEST_TURN_S = 0.0001
-_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 log = logging.getLogger(__name__)
 
 
@@ -84,7 +83,7 @@ async def _stream(
 ) -> web.StreamResponse:
     async with aclosing(chunks):
         chunk = await anext(chunks, b"")  # first, so that an early failure gets a status of its own
-        response = web.StreamResponse(headers=_HEADERS | headers)
+        response = web.StreamResponse(headers=headers)
         with ExitStack() as unless_whole, suppress(TimeoutError, ConnectionError):
             unless_whole.callback(_break_off, request)
             await response.prepare(request)

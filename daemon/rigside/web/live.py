@@ -149,7 +149,7 @@ class Live:
                 self._draw(name)
         stale, self._stale = self._stale, set()
         if self._viewers:
-            self._refresh(*stale, *(name for name in self._watchers if name in self._views))
+            self._refresh(*stale | (self._watchers.keys() & self._views))
 
     def _beat(self, names: list[str]) -> bytes:
         stored = {"athletes": self._desk.revision, "history_fault": self._history.trouble}

@@ -72,7 +72,7 @@ class TargetRig:
         details = self.kit.model.details if self.kit.model else None
         if not details or details.sensors != self.sensors.count:
             return {}
-        return {zone: details.zone_names[zone - 1] for zone in sorted(details.zones)}
+        return {zone: details.zone_names[zone - 1] for zone in details.zones}
 
     def reading(self) -> Reading | None:
         sequencer = self._sequencer

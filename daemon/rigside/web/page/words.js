@@ -24,6 +24,9 @@ export const title = (name) => name.charAt(0).toUpperCase() + name.slice(1).repl
 
 export const zoneTitle = (zone, name) => (name ? title(name) : zone ? `Zone ${zone}` : "No zone");
 
+/** Of a list of numbers, or of an object's values. */
+export const sum = (numbers) => Object.values(numbers).reduce((total, each) => total + each, 0);
+
 export const counted = (count, thing) => `${count} ${thing}${count === 1 ? "" : "s"}`;
 
 export function minutes(seconds) {

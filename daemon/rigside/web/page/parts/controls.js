@@ -54,7 +54,7 @@ export const numberField = (label, name, value, [min, max, step], hint) =>
   field(label, { type: "number", inputmode: "decimal", required: true, name, value, min, max, step }, hint);
 
 /** Its named fields, with numbers as numbers and null for what is empty. */
-export function valuesOf(form) {
+function valuesOf(form) {
   const valueOf = ({ type, value, checked }) =>
     type === "checkbox" ? checked : value === "" ? null : type === "number" ? Number(value) : value;
   return Object.fromEntries(

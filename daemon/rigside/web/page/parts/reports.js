@@ -12,6 +12,7 @@ import {
   moment,
   number,
   percent,
+  sum,
   zoneTitle,
 } from "../words.js";
 import { chips, figure, table } from "./controls.js";
@@ -23,7 +24,7 @@ const MOST_ANSWERS = 2000;
 export async function background(event) {
   if (event.kind === "round") return call("GET", path`rounds/${event.run}/${event.seq}/comparison`);
   const { rig, run, seq, drill } = event;
-  const given = Object.values(event.scores).reduce((sum, count) => sum + count, 0);
+  const given = sum(event.scores);
   const earlier = given
     ? await events({ kind: "cue,answer", rig, run, before: seq, latest: true, limit: MOST_ANSWERS })
     : [];

@@ -5,7 +5,7 @@ import { athleteName } from "../feed.js";
 import { line } from "../parts/chart.js";
 import { attempt, button, empty, figure } from "../parts/controls.js";
 import { setUp } from "../parts/roster.js";
-import { EXERCISES, title } from "../words.js";
+import { EXERCISES, sum, title } from "../words.js";
 
 // In COCO's order of joints.
 const LIMBS = [
@@ -59,7 +59,7 @@ export function cameraPanel(rig) {
   function skeleton([person, joints], choose, followed) {
     const points = joints.map((joint) => (joint[2] > 0 ? place(joint) : null));
     const [seen, face] = [points.filter(Boolean), points.slice(0, FACE_JOINTS).filter(Boolean)];
-    const mean = (some, axis) => some.reduce((sum, point) => sum + point[axis], 0) / some.length;
+    const mean = (some, axis) => sum(some.map((point) => point[axis])) / some.length;
     if (!seen.length) return null;
     const [[left, right], [top, bottom]] = extent(seen);
     const size = Math.max(right - left, bottom - top);

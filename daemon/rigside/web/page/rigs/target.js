@@ -5,7 +5,7 @@ import { h, s } from "../dom.js";
 import { bodyMap } from "../parts/bodymap.js";
 import { chart, isNarrow, line } from "../parts/chart.js";
 import { chips, empty, figure } from "../parts/controls.js";
-import { MEASURES, counted, number, percent, title, zoneTitle } from "../words.js";
+import { MEASURES, counted, number, percent, sum, title, zoneTitle } from "../words.js";
 
 const SPAN_MS = [-80, 499];
 const ROOM_FOR_A_NAME = 62;
@@ -35,7 +35,7 @@ export function targetPanel() {
     },
     /** `instead` takes the place of the last strike. */
     draw(view, instead) {
-      const total = Object.values(view.counts).reduce((sum, count) => sum + count, 0);
+      const total = sum(view.counts);
       const map = view.zones.length
         ? bodyMap(view.zones, look(view))
         : bodyMap([[null, "target"]], look({ counts: { null: total } }));

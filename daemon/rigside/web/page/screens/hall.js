@@ -8,7 +8,7 @@ import { postureTitle } from "../rigs/camera.js";
 import { gaitVerdict } from "../rigs/gait.js";
 import { strikeTitle } from "../rigs/target.js";
 import { outcome } from "../rigs/vault.js";
-import { counted, minutes, sentence, title } from "../words.js";
+import { counted, minutes, sentence, sum, title } from "../words.js";
 
 const MANY = 6;
 
@@ -51,11 +51,5 @@ function footnote({ activity, counts }) {
   if (isRounds(activity))
     return `${phaseOf(activity)} ${minutes(timeLeft(activity))}, round ${activity.round} of ${activity.plan.rounds}`;
   if (activity) return `Drill, ${activity.taken} of ${activity.plan.cues}`;
-  return (
-    counts &&
-    counted(
-      Object.values(counts).reduce((sum, count) => sum + count, 0),
-      "strike",
-    )
-  );
+  return counts && counted(sum(counts), "strike");
 }

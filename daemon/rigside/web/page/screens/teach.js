@@ -8,7 +8,7 @@ import { address, attempt, button, empty, figure } from "../parts/controls.js";
 import { vaultAdvice, wishes } from "../parts/wishes.js";
 import { cameraPanel } from "../rigs/camera.js";
 import { chirp, ring } from "../sound.js";
-import { percent, sentence, title } from "../words.js";
+import { percent, sentence, sum, title } from "../words.js";
 
 const LOOK_EVERY_MS = 300;
 const SHOWN_NOTES = 3;
@@ -32,8 +32,7 @@ export function teachScreen({ name }) {
     const next = await call(method, where, body);
     if (turn < answered && method === "GET") return;
     const [before, now] = [status, next].map(
-      (each) =>
-        each && { due: each.zone ?? each.posture, done: each.counts.reduce((sum, count) => sum + count) },
+      (each) => each && { due: each.zone ?? each.posture, done: sum(each.counts) },
     );
     if (before && now.due !== before.due) ring(1);
     else if (before && now.done > before.done) chirp();
@@ -186,10 +185,7 @@ function prompt(status) {
       h("span", status.stage ? steps[status.stage] : "Hit it"),
       h("b", `${counts[due - 1]} of ${wanted}`),
     ),
-    h("progress", {
-      max: wanted * names.length,
-      value: counts.reduce((sum, count) => sum + Math.min(count, wanted), 0),
-    }),
+    h("progress", { max: wanted * names.length, value: sum(counts.map((count) => Math.min(count, wanted))) }),
   );
 }
 
